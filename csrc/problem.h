@@ -1,0 +1,64 @@
+// What one call computes, and the back ends that compute it. Python checks every field first.
+#pragma once
+
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define REJBENCH_INLINE __host__ __device__ __forceinline__
+#else
+// Always inlined, so that the linker has no AVX-512 copy to hand to another instruction set.
+#define REJBENCH_INLINE inline __attribute__((always_inline))
+#endif
+
+namespace rejbench {
+
+// The numbering of these three is repeated in rejbench/losses/launch.py.
+enum class Formula { surrogate, logistic, exponential, hinge };
+enum class ScoreType { float32, float64, bfloat16, float16 };
+enum class LabelType { boolean, int64, float32 };
+
+// The constants of one model's loss.
+struct Coefficients {
+  double right, wrong;      // weights of right and wrong outputs; `right` is the surrogate's cost
+  double half_alpha, beta;  // the surrogate's two slopes
+  double cap;               // exponentials follow their tangent above this; infinite for never
+};
+
+// Contiguous [models, rows] arrays. Labels and weights may be one row that all models share.
+struct Problem {
+  Formula formula;
+  bool capped;
+  const Coefficients* coefficients;  // in host memory, one for each model
+  int64_t models, rows;
+  ScoreType score_type;
+  const void* scores;
+  LabelType label_type;
+  const void* labels;
+  int64_t label_stride;
+  const void* weights;  // null, or float64 for float64 scores and float32 for the rest
+  int64_t weight_stride;
+  double scale;    // multiplies totals and gradients: 1 / rows for a mean
+  void* totals;    // null, or one for each model
+  void* losses;    // null, or one for each score
+  void* gradient;  // null, or one for each score
+};
+
+// The CPU sums blocks of this many rows, then the blocks in order, whatever the thread count.
+constexpr int kBlockRows = 1024;
+
+struct InstructionSet {
+  const char* name;
+  double (*block)(const Problem&, int64_t model, int64_t first_row, int count);
+  void (*exp)(const float* in, float* out, int64_t count);
+};
+
+// Writes up to three sets that this processor can run, fastest last, and returns how many.
+int supported_instruction_sets(const InstructionSet** sets);
+// Returns whether any model's total is NaN.
+bool run_cpu(const Problem&, const InstructionSet&, int threads);
+
+// The number of doubles of scratch memory that run_cuda needs for each model.
+int64_t cuda_scratch_size(int64_t rows);
+void run_cuda(const Problem&, double* scratch, int device, void* stream);
+
+}  // namespace rejbench

@@ -1,0 +1,34 @@
+from collections.abc import Sequence
+
+source_digest: str
+compiler: str
+openmp: bool
+cuda_targets: str
+
+class Loss:
+    def __init__(self, formula: int, models: Sequence[Sequence[float]], cap: float, /) -> None: ...
+
+def run(
+    loss: Loss,
+    rows: int,
+    score_type: int,
+    scores: int,
+    label_type: int,
+    labels: int,
+    label_stride: int,
+    weights: int,
+    weight_stride: int,
+    scale: float,
+    totals: int,
+    losses: int,
+    gradient: int,
+    threads: int,
+    device: int,
+    stream: int,
+    scratch: int,
+    /,
+) -> bool: ...
+def exp(source: int, target: int, count: int, /) -> None: ...
+def instruction_sets() -> list[str]: ...
+def use_instruction_set(name: str, /) -> None: ...
+def cuda_scratch_size(rows: int, /) -> int: ...

@@ -1,0 +1,117 @@
+"""Checks on the losses' arguments. The extension trusts whatever passes them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+PerModel = float | Sequence[float] | Tensor
+PHIS = ("logistic", "exponential", "hinge")
+SCORE_TYPES = {torch.float32: 0, torch.float64: 1, torch.bfloat16: 2, torch.float16: 3}
+
+
+class Spec(NamedTuple):
+    """Everything about a call but its tensors."""
+
+    formula: str  # "surrogate", "cross-entropy" or one of PHIS
+    costs: tuple[float, ...]  # one for each model
+    alphas: tuple[float, ...]
+    max_exponent: float | None
+    stacked: bool
+    reduction: str
+
+
+def make_spec(
+    formula: str, cost: PerModel, alpha: PerModel, max_exponent: float | None, reduction: str
+) -> Spec:
+    if type(cost) is float and type(alpha) is float:
+        costs: tuple[float, ...] = (cost,)
+        alphas: tuple[float, ...] = (alpha,)
+        stacked = False
+    else:
+        costs, alphas, stacked = _for_each_model(cost, alpha)
+    for value in costs:
+        if not 0 < value < 1:
+            raise ValueError(f"cost must lie strictly between 0 and 1, not {value}")
+    for value in alphas:
+        if not 0 < value <= 1000:
+            raise ValueError(f"alpha must be positive and at most 1000, not {value}")
+    if max_exponent is not None:
+        if not max_exponent > 0:
+            raise ValueError(f"max_exponent must be positive or None, not {max_exponent}")
+        max_exponent = None if max_exponent == math.inf else float(max_exponent)
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
+    return Spec(formula, costs, alphas, max_exponent, stacked, reduction)
+
+
+def _for_each_model(
+    cost: PerModel, alpha: PerModel
+) -> tuple[tuple[float, ...], tuple[float, ...], bool]:
+    costs, many_costs = _numbers("cost", cost)
+    alphas, many_alphas = _numbers("alpha", alpha)
+    if many_costs and many_alphas and len(costs) != len(alphas):
+        raise ValueError(f"cost has {len(costs)} values but alpha has {len(alphas)}")
+    return (
+        costs if many_costs else costs * len(alphas),
+        alphas if many_alphas else alphas * len(costs),
+        many_costs or many_alphas,
+    )
+
+
+def _numbers(name: str, value: Any) -> tuple[tuple[float, ...], bool]:
+    if isinstance(value, Tensor) and (value.requires_grad or not value.is_cpu):
+        raise ValueError(f"{name} is a constant: pass numbers, or a CPU tensor without a gradient")
+    if not isinstance(value, (int, float, list, tuple)) and hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, (int, float)):
+        return (float(value),), False
+    if isinstance(value, (list, tuple)) and value:
+        try:
+            return tuple([float(item) for item in value]), True
+        except (TypeError, ValueError):
+            pass
+    raise TypeError(f"{name} must be a number, or a list with one for each model, not {value!r}")
+
+
+def check_tensors(scores: Tensor, correct: Tensor, weights: Tensor | None, spec: Spec) -> None:
+    if not isinstance(scores, Tensor):
+        raise TypeError(f"scores must be a tensor, not {type(scores).__name__}")
+    if scores.dtype not in SCORE_TYPES:
+        raise TypeError(f"scores must be float32, float64, bfloat16 or float16, not {scores.dtype}")
+    if spec.stacked and (scores.dim() != 2 or scores.shape[0] != len(spec.costs)):
+        raise ValueError(
+            f"scores must be [models, batch], with a row for each of the {len(spec.costs)} "
+            f"values of cost and alpha, not {list(scores.shape)}"
+        )
+    _check_companion("correct", correct, scores, spec.stacked)
+    if weights is not None:
+        _check_companion("weights", weights, scores, spec.stacked)
+
+
+def _check_companion(name: str, tensor: Tensor, scores: Tensor, stacked: bool) -> None:
+    if not isinstance(tensor, Tensor):
+        raise TypeError(f"{name} must be a tensor, not {type(tensor).__name__}")
+    if tensor.shape != scores.shape and not (stacked and tensor.shape == scores.shape[1:]):
+        raise ValueError(
+            f"{name} has shape {list(tensor.shape)} but scores has {list(scores.shape)}; "
+            "they must match, and are never broadcast (squeeze a trailing 1)"
+        )
+    if tensor.device != scores.device:
+        raise ValueError(f"{name} is on {tensor.device} but scores is on {scores.device}")
+    if tensor.dtype.is_complex:
+        raise TypeError(f"{name} must be real, not {tensor.dtype}")
+
+
+def check_out(out: Tensor, scores: Tensor) -> None:
+    if not isinstance(out, Tensor):
+        raise TypeError(f"out must be a tensor, not {type(out).__name__}")
+    if (out.shape, out.dtype, out.device) != (scores.shape, scores.dtype, scores.device):
+        raise ValueError(
+            f"out must be {scores.dtype} {list(scores.shape)} on {scores.device}, like scores, "
+            f"not {out.dtype} {list(out.shape)} on {out.device}"
+        )
+    if not out.is_contiguous() or out.requires_grad:
+        raise ValueError("out must be contiguous, and must not require a gradient")

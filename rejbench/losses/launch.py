@@ -1,0 +1,111 @@
+"""The plain call: checked tensors in, one pass of the extension, tensors out. No autograd."""
+
+import math
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+
+from rejbench import _C
+from rejbench.losses.arguments import SCORE_TYPES, Spec
+from rejbench.theory import beta
+
+# The numbering of csrc/problem.h.
+_FORMULAS = {"surrogate": 0, "cross-entropy": 1, "logistic": 1, "exponential": 2, "hinge": 3}
+_LABEL_TYPES = {torch.bool: 0, torch.int64: 1, torch.float32: 2}
+
+
+@lru_cache(maxsize=256)
+def _native_loss(spec: Spec) -> _C.Loss:
+    models = [
+        (1, 1, 0, 0)
+        if spec.formula == "cross-entropy"
+        else (cost, 1 - cost, alpha / 2, beta(cost=cost, alpha=alpha))
+        for cost, alpha in zip(spec.costs, spec.alphas, strict=True)
+    ]
+    return _C.Loss(_FORMULAS[spec.formula], models, spec.max_exponent or math.inf)
+
+
+def empty_loss(scores: Tensor, spec: Spec) -> Tensor:
+    if spec.reduction == "none":
+        return scores.new_empty(scores.shape)
+    return scores.new_empty((len(spec.costs),) if spec.stacked else ())
+
+
+def launch(
+    scores: Tensor,
+    correct: Tensor,
+    weights: Tensor | None,
+    spec: Spec,
+    with_gradient: bool,
+    out: Tensor | None = None,
+) -> tuple[Tensor, Tensor | None]:
+    """The loss and, if wanted, its gradient, written to `out` where that is given."""
+    if out is not None:
+        _refuse_overlap(out, scores, correct, weights)
+        torch.autograd.graph.increment_version(out)
+    scores = scores.contiguous()
+    correct = (correct if correct.dtype in _LABEL_TYPES else correct.float()).contiguous()
+    if weights is not None:
+        weights = weights.to(torch.promote_types(scores.dtype, torch.float32)).contiguous()
+    loss = empty_loss(scores, spec)
+    gradient = torch.empty_like(scores) if with_gradient and out is None else out
+
+    rows = scores.shape[1] if spec.stacked else scores.numel()
+    scale = 1.0 if spec.reduction != "mean" else 1 / rows if rows else math.nan
+    per_row = spec.reduction == "none"
+    arguments = (
+        _native_loss(spec),
+        rows,
+        SCORE_TYPES[scores.dtype],
+        scores.data_ptr(),
+        _LABEL_TYPES[correct.dtype],
+        correct.data_ptr(),
+        rows if correct.dim() == 2 else 0,
+        0 if weights is None else weights.data_ptr(),
+        rows if weights is not None and weights.dim() == 2 else 0,
+        scale,
+        0 if per_row else loss.data_ptr(),
+        loss.data_ptr() if per_row else 0,
+        0 if gradient is None else gradient.data_ptr(),
+    )
+    if not scores.is_cpu:
+        _run_on_gpu(arguments, scores.device, len(spec.costs), rows)
+    elif _C.run(*arguments, torch.get_num_threads(), -1, 0, 0):
+        _refuse_bad_labels(correct)
+    return loss, gradient
+
+
+def _run_on_gpu(arguments: tuple, device: torch.device, models: int, rows: int) -> None:
+    if device.type != "cuda":
+        raise ValueError(f"scores is on {device}; the losses run on the CPU and on CUDA")
+    if not _C.cuda_targets:
+        raise RuntimeError(
+            "scores is on a GPU, but rejbench was built without CUDA. Put nvcc on PATH and, in "
+            "its source folder, run: REJBENCH_CUDA=ON pip install --force-reinstall --no-deps ."
+        )
+    with torch.cuda.device(device):
+        size = models * _C.cuda_scratch_size(rows)
+        scratch = torch.empty(size, dtype=torch.float64, device=device)
+        stream = torch.cuda.current_stream(device).cuda_stream
+        _C.run(*arguments, 1, device.index, stream, scratch.data_ptr())  # type: ignore[call-arg]
+
+
+def _refuse_bad_labels(correct: Tensor) -> None:
+    """The kernels turn a value that is no label into NaN, so only a NaN result costs a search."""
+    bad = correct[(correct != 0) & (correct != 1) & (correct != -1) & ~correct.isnan()]
+    if bad.numel():
+        raise ValueError(f"correct must be bool, 0/1 or ±1, but holds {bad[0].item()}")
+
+
+def _refuse_overlap(out: Tensor, *inputs: Tensor | None) -> None:
+    start = out.data_ptr()
+    for tensor in inputs:
+        if tensor is None or not tensor.numel():
+            continue
+        reach = tensor.nbytes
+        if not tensor.is_contiguous():
+            steps = zip(tensor.shape, tensor.stride(), strict=True)
+            reach = (1 + sum((size - 1) * step for size, step in steps)) * tensor.itemsize
+        if start < tensor.data_ptr() + reach and tensor.data_ptr() < start + out.nbytes:
+            raise ValueError("out must not share memory with scores, correct or weights")

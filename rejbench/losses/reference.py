@@ -1,0 +1,46 @@
+"""The losses as plain torch formulas: for second derivatives, and to check and time the kernels."""
+
+import torch
+from torch import Tensor
+
+from rejbench.losses.arguments import Spec
+from rejbench.theory import beta
+
+
+def reference_loss(scores: Tensor, correct: Tensor, weights: Tensor | None, spec: Spec) -> Tensor:
+    """What the kernels compute, in the dtype of `scores`."""
+
+    def per_model(values: list[float]) -> Tensor | float:
+        return scores.new_tensor(values)[:, None] if spec.stacked else values[0]
+
+    def exp(exponent: Tensor) -> Tensor:
+        cap = spec.max_exponent
+        if cap is None:
+            return exponent.exp()
+        return exponent.clamp(max=cap).exp() * (1 + (exponent - cap).relu())
+
+    right = correct > 0
+    sign = right.to(scores.dtype) * 2 - 1
+    cost = per_model(list(spec.costs))
+    if spec.formula == "surrogate":
+        half_alpha = per_model([alpha / 2 for alpha in spec.alphas])
+        pairs = zip(spec.costs, spec.alphas, strict=True)
+        slope = per_model([beta(cost=c, alpha=alpha) for c, alpha in pairs])
+        losses = exp(half_alpha * (scores - sign)) + cost * exp(-slope * scores)
+    else:
+        margin = sign * scores
+        if spec.formula == "exponential":
+            losses = exp(-margin)
+        elif spec.formula == "hinge":
+            losses = (1 - margin).relu()
+        else:
+            losses = -torch.nn.functional.logsigmoid(margin)
+        if spec.formula != "cross-entropy":
+            losses = torch.where(right, cost * losses, (1 - cost) * losses)
+
+    if weights is not None:
+        losses = losses * weights.to(scores.dtype)
+    if spec.reduction == "none":
+        return losses
+    rows = -1 if spec.stacked else None
+    return losses.mean(rows) if spec.reduction == "mean" else losses.sum(rows)

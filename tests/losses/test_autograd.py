@@ -1,0 +1,119 @@
+import pytest
+import torch
+
+from rejbench.losses import (
+    CostSensitiveLoss,
+    CrossEntropyLoss,
+    SurrogateLoss,
+    surrogate_loss,
+    surrogate_loss_and_grad,
+)
+from rejbench.losses.arguments import make_spec
+from tests.losses.cases import CASES, assert_follows, sample
+
+each_loss = pytest.mark.parametrize("case", CASES, ids=str)
+each_reduction = pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+each_form = pytest.mark.parametrize("cost", [0.2, [0.2, 0.4]], ids=["single", "stacked"])
+
+
+@each_loss
+@each_reduction
+@each_form
+@pytest.mark.parametrize("learn_weights", [False, True])
+def test_first_and_second_derivatives(device, case, reduction, cost, learn_weights):
+    scores, correct = sample((2, 5), device, torch.float64, spread=0.5)
+    inputs = scores.requires_grad_(), (scores.detach().abs() + 1).requires_grad_(learn_weights)
+
+    def loss(scores, weights):
+        return case.loss(cost)(scores, correct, weights=weights, reduction=reduction)
+
+    assert torch.autograd.gradcheck(loss, inputs, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(loss, inputs)
+
+
+@each_loss
+@each_reduction
+def test_a_random_upstream_gradient_twice(device, case, reduction):
+    scores, correct = sample((2, 33), device)
+    loss = case.loss([0.1, 0.3])(scores.requires_grad_(), correct, reduction=reduction)
+    upstream = sample(loss.shape, device, spread=1)[0]
+    expected = case.expected(scores, correct, [0.1, 0.3], reduction=reduction, upstream=upstream)
+    for _ in range(2):
+        (gradient,) = torch.autograd.grad(loss, scores, upstream, retain_graph=True)
+        assert_follows(gradient, expected[1], floor=1)
+
+
+@each_reduction
+@each_form
+def test_opcheck(device, reduction, cost):
+    scores, correct = sample((2, 7), device)
+    spec = make_spec("surrogate", cost, 3.5, 10.0, reduction)
+    arguments = (scores.requires_grad_(), correct, scores.detach().abs(), *spec)
+    results = torch.library.opcheck(torch.ops.rejbench.loss_and_grad.default, arguments)
+    assert set(results.values()) == {"SUCCESS"}
+
+
+@each_loss
+@each_form
+def test_traces_as_one_graph(device, case, cost):
+    torch.compiler.reset()
+    loss = case.loss(cost)
+    compiled = torch.compile(lambda *pair: loss(*pair).sum(), fullgraph=True, backend="aot_eager")
+    for rows in (9, 14):
+        scores, correct = sample((2, rows), device)
+        compiled(scores.requires_grad_(), correct).backward()
+        assert_follows(scores.grad, case.expected(scores, correct, cost)[1], floor=1)
+
+
+def test_compiles_with_a_cost_that_changes(device):
+    torch.compiler.reset()
+
+    @torch.compile(fullgraph=True)
+    def both(scores, correct, cost, out):
+        surrogate_loss_and_grad(scores, correct, cost=cost, out=out)
+        return surrogate_loss(scores, correct, cost=cost)
+
+    for cost in (0.1, 0.2, 0.3):
+        scores, correct = sample(20, device)
+        out = torch.empty_like(scores)
+        loss = both(scores.requires_grad_(), correct, cost, out)
+        loss.backward()
+        expected = CASES[0].expected(scores, correct, cost)
+        assert_follows(loss.detach(), expected[0])
+        assert_follows(scores.grad, expected[1], floor=1)
+        assert torch.equal(out, scores.grad)
+
+
+def test_autocast_gives_a_float32_loss(device):
+    layer = torch.nn.Linear(3, 1, device=device)
+    inputs, correct = sample((16, 3), device)
+    with torch.autocast(device, torch.bfloat16):
+        scores = layer(inputs)[:, 0]
+        loss = SurrogateLoss(0.1)(scores, correct[:, 0])
+    loss.backward()
+    assert (scores.dtype, loss.dtype) == (torch.bfloat16, torch.float32)
+    assert_follows(loss.detach(), CASES[0].expected(scores, correct[:, 0], 0.1)[0])
+    assert layer.weight.grad.abs().sum() > 0
+
+
+def test_a_loss_scale_saves_small_float16_gradients(device):
+    scores = torch.full([4096], 12.0, dtype=torch.float16, device=device, requires_grad=True)
+    correct = torch.ones(4096, dtype=torch.bool, device=device)
+    with torch.autocast(device, torch.float16):
+        loss = CrossEntropyLoss()(scores, correct)
+    (loss * 2**20).backward()
+    assert_follows(scores.grad, CASES[1].expected(scores, correct)[1] * 2**20)
+
+
+def test_torch_func(device):
+    scores, correct = sample((3, 6), device)
+    gradients = torch.vmap(torch.func.grad(CASES[0].loss()))(scores, correct)
+    assert_follows(gradients, CASES[0].expected(scores, correct, [0.05] * 3)[1], floor=1)
+
+
+def test_modules_bind_their_settings():
+    scores, correct = sample(9)
+    module = CostSensitiveLoss(0.3, phi="hinge", reduction="sum")
+    expected = CASES[4].expected(scores, correct, 0.3, scores.abs(), "sum")[0]
+    assert_follows(module(scores, correct, weights=scores.abs()), expected)
+    assert "phi='hinge'" in repr(module)
