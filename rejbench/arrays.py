@@ -1,0 +1,51 @@
+"""Users' arrays, tensors and columns as checked NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from rejbench.errors import BadValue, InputError
+
+
+def as_array(values: Any) -> np.ndarray:
+    if hasattr(values, "detach"):  # a tensor, recognised without importing torch
+        values = values.detach().cpu()
+        if values.is_floating_point() and values.element_size() < 4:
+            values = values.float()
+    return np.asarray(values)
+
+
+def refuse(name: str, values: np.ndarray, bad: np.ndarray, problem: str) -> None:
+    """Raise for the first bad value, if there is one."""
+    if bad.any():
+        place = tuple(map(int, np.unravel_index(bad.argmax(), bad.shape)))
+        raise BadValue(name, place, values[place], problem)
+
+
+def as_numbers(name: str, values: Any, *, dimensions: int) -> np.ndarray:
+    """Floats with no NaN. float32 stays as it is, since logits can fill gigabytes."""
+    array = as_array(values)
+    if array.ndim != dimensions:
+        layout = "one number for each row" if dimensions == 1 else "[rows, columns]"
+        raise InputError(f"{name} must be {layout}, but has shape {array.shape}")
+    if array.dtype not in (np.float32, np.float64):
+        try:
+            array = array.astype(
+                np.float64, casting="unsafe" if array.dtype == object else "same_kind"
+            )
+        except (TypeError, ValueError):
+            raise InputError(f"{name} must hold numbers, not {array.dtype}") from None
+    refuse(name, array, np.isnan(array), "a number is needed")
+    return array
+
+
+def as_outcomes(values: Any) -> np.ndarray:
+    """bool, 0/1 or ±1 as bool."""
+    array = as_array(values)
+    if array.dtype == bool and array.ndim == 1:
+        return array
+    array = as_numbers("correct", array, dimensions=1)
+    refuse("correct", array, ~np.isin(array, (-1, 0, 1)), "use bool, 0/1 or ±1")
+    if (array == 0).any():
+        refuse("correct", array, array == -1, "0 occurs too, so it is unclear which means wrong")
+    return array > 0

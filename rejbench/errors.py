@@ -1,0 +1,38 @@
+"""The errors whose message alone tells a user what to do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Data, a file or a setting that cannot be used."""
+
+
+class BadValue(InputError):
+    """One value of a field. A table's reader restates it by column and row."""
+
+    def __init__(self, field: str, place: tuple[int, ...], value: object, problem: str) -> None:
+        super().__init__(field, place, value, problem)
+        self.field, self.place, self.value, self.problem = field, place, value, problem
+
+    def __str__(self) -> str:
+        return f"{self.field}[{', '.join(map(str, self.place))}] is {self.value}: {self.problem}"
+
+
+class NotApplicable(ValueError):
+    """Raised by a method that cannot work on these rows. Reports list it with the reason."""
+
+
+class Unavailable(RuntimeError):
+    """A task's files could not be had. The message gives the reason and the remedy."""
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Says which file or task a problem inside the block is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{subject}: {error.strerror or error}") from None

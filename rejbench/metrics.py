@@ -1,0 +1,125 @@
+"""Figures that describe a ranking. A higher score means "accept sooner".
+
+Tied scores share their mean error, so no figure depends on the order of the rows. A figure that
+is undefined is NaN.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rejbench.arrays import as_numbers, as_outcomes
+from rejbench.errors import InputError
+
+__all__ = ["augrc", "aurc", "auroc", "coverage_at_precision", "naurc"]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """What each distinct score accepts, by falling score. One sort serves every figure."""
+
+    levels: np.ndarray
+    accepted: np.ndarray  # rows that score this much or more
+    errors: np.ndarray  # the wrong ones among them
+
+    @classmethod
+    def of(cls, scores: Any, correct: Any) -> "Ranking":
+        scores, correct = as_numbers("scores", scores, dimensions=1), as_outcomes(correct)
+        if len(scores) != len(correct):
+            raise InputError(f"scores has {len(scores)} rows but correct has {len(correct)}")
+        if not len(scores):
+            raise InputError("scores is empty")
+        # Two sorts of values are several times quicker than one sort of indices.
+        rising, wrong = np.sort(scores), np.sort(scores[~correct])
+        starts = np.flatnonzero(np.append(True, rising[1:] != rising[:-1]))
+        levels = rising[starts]
+        errors = len(wrong) - np.searchsorted(wrong, levels)
+        return cls(levels[::-1].astype(np.float64), (len(scores) - starts)[::-1], errors[::-1])
+
+    @property
+    def rows(self) -> int:
+        return int(self.accepted[-1])
+
+    @property
+    def wrong(self) -> int:
+        return int(self.errors[-1])
+
+    def counts_above(self, thresholds: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The rows, and the wrong rows, that score more than each threshold."""
+        levels = len(self.levels) - np.searchsorted(self.levels[::-1], thresholds, side="right")
+        some = levels > 0
+        return self.accepted[levels - 1] * some, self.errors[levels - 1] * some
+
+    def errors_among_first(self, counts: np.ndarray) -> np.ndarray:
+        return np.interp(counts, np.append(0, self.accepted), np.append(0, self.errors))
+
+    def aurc(self) -> float:
+        counts = np.arange(1, self.rows + 1)
+        return float(np.mean(self.errors_among_first(counts) / counts))
+
+    def naurc(self) -> float:
+        if self.wrong in (0, self.rows):
+            return math.nan
+        errors = np.arange(1, self.wrong + 1)
+        best = np.sum(errors / (self.rows - self.wrong + errors)) / self.rows
+        return float(max(0, self.aurc() - best) / (self.wrong / self.rows - best))
+
+    def auroc(self) -> float:
+        if self.wrong in (0, self.rows):
+            return math.nan
+        right = self.accepted - self.errors
+        right_above = right - np.diff(right, prepend=0) / 2
+        pairs = np.sum(np.diff(self.errors, prepend=0) * right_above)
+        return float(pairs / (self.wrong * (self.rows - self.wrong)))
+
+    def augrc(self) -> float:
+        rate = self.wrong / self.rows
+        misranked = (1 - self.auroc()) * rate * (1 - rate) if 0 < rate < 1 else 0.0
+        return misranked + rate**2 / 2
+
+    def last_level_reaching(self, precision: float) -> int | None:
+        if not 0 < precision <= 1:
+            raise InputError(f"precision must lie in (0, 1], not {precision}")
+        reached = np.flatnonzero((self.accepted - self.errors) / self.accepted >= precision)
+        return int(reached[-1]) if len(reached) else None
+
+    def coverage_at_precision(self, precision: float) -> float:
+        level = self.last_level_reaching(precision)
+        return 0.0 if level is None else float(self.accepted[level] / self.rows)
+
+
+def aurc(scores: Any, correct: Any) -> float:
+    """The area under the risk-coverage curve: the mean error rate of the k best rows, over k."""
+    return Ranking.of(scores, correct).aurc()
+
+
+def naurc(scores: Any, correct: Any) -> float:
+    """aurc on a scale from 0, a perfect ranking, to 1, chance. NaN with only one outcome."""
+    return Ranking.of(scores, correct).naurc()
+
+
+def auroc(scores: Any, correct: Any) -> float:
+    """The chance that a right output outranks a wrong one. NaN with only one outcome."""
+    return Ranking.of(scores, correct).auroc()
+
+
+def augrc(scores: Any, correct: Any) -> float:
+    """The area under the generalised risk-coverage curve (Traub et al. 2024)."""
+    return Ranking.of(scores, correct).augrc()
+
+
+def coverage_at_precision(scores: Any, correct: Any, *, precision: float) -> float:
+    """The largest coverage that a threshold reaches at this precision, in hindsight, else 0."""
+    return Ranking.of(scores, correct).coverage_at_precision(precision)
+
+
+def rejection_loss(accepted: np.ndarray, correct: np.ndarray, *, cost: float) -> float:
+    """1 for an accepted wrong output and `cost` for a rejected one, averaged."""
+    return float((np.sum(accepted & ~correct) + cost * np.sum(~accepted)) / len(correct))
+
+
+def coverage_limit(accuracy: float, precision: float) -> float:
+    """The coverage that a perfect rejector reaches at this precision."""
+    return min(1.0, accuracy / precision)

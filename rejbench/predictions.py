@@ -1,0 +1,132 @@
+"""The one data type: what a fixed predictor did on each row."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from rejbench.errors import InputError
+from rejbench.fields import FIELDS, checked_fields, softmax
+
+
+class Predictions:
+    """Rows of a fixed predictor's outputs, with whatever else is known about them.
+
+    Every field is optional, has one entry for each row, and reads back as a read-only NumPy array
+    or None. What follows from the given fields is derived: `probabilities` from `logits`,
+    `predicted` and `confidence` from either, and `correct` from `predicted` and `labels`.
+    """
+
+    correct: np.ndarray | None  # bool, 0/1 or ±1
+    confidence: np.ndarray | None  # the predictor's probability for its own answer
+    logits: np.ndarray | None  # [rows, classes]
+    predicted: np.ndarray | None  # class numbers
+    labels: np.ndarray | None  # true class numbers
+    features: np.ndarray | None  # [rows, numbers]
+    inputs: np.ndarray | None  # pixels or text
+    outputs: np.ndarray | None  # text
+    token_logprobs: np.ndarray | None  # one array for each row
+    scores: Mapping[str, np.ndarray] | None  # ready-made scores, by name
+    groups: np.ndarray | None  # rows of one group stay in one part
+    split: np.ndarray | None  # train, validation, calibration or test
+
+    def __init__(
+        self,
+        *,
+        correct: Any = None,
+        confidence: Any = None,
+        logits: Any = None,
+        probabilities: Any = None,
+        predicted: Any = None,
+        labels: Any = None,
+        features: Any = None,
+        inputs: Any = None,
+        outputs: Any = None,
+        token_logprobs: Any = None,
+        scores: Mapping[str, Any] | None = None,
+        groups: Any = None,
+        split: Any = None,
+    ) -> None:
+        arguments = locals()
+        given = {name: arguments[name] for name in FIELDS if arguments[name] is not None}
+        self._store(*checked_fields(given))
+
+    def _store(self, fields: dict[str, Any], rows: int) -> "Predictions":
+        self._fields = {name: _read_only(values) for name, values in fields.items()}
+        self._rows = rows
+        for name in FIELDS:
+            if name != "probabilities":
+                object.__setattr__(self, name, self._fields.get(name))
+        return self
+
+    @property
+    def probabilities(self) -> np.ndarray | None:
+        """[rows, classes]. From logits, these are computed at each call rather than kept."""
+        if "probabilities" in self._fields or self.logits is None:
+            return self._fields.get("probabilities")
+        return softmax(self.logits)
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __getitem__(self, rows: Any) -> "Predictions":
+        """The rows picked by a slice, a mask or an array of positions."""
+        positions = np.arange(self._rows)[rows]
+        if positions.ndim != 1:
+            raise TypeError("pick rows with a slice, a mask or an array of positions")
+        pick = rows if isinstance(rows, slice) else positions
+        fields = {
+            name: {key: column[pick] for key, column in values.items()}
+            if name == "scores"
+            else values[pick]
+            for name, values in self._fields.items()
+        }
+        return _restore(fields, len(positions))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in FIELDS:
+            raise AttributeError(f"{name} is read-only: make new Predictions")
+        object.__setattr__(self, name, value)
+
+    def __reduce__(self) -> tuple:
+        return _restore, (self._fields, self._rows)
+
+    def __repr__(self) -> str:
+        return f"Predictions({self._rows} rows: {', '.join(self._fields)})"
+
+
+def _read_only(values: Any) -> Any:
+    """A view, so that one method cannot change the next one's rows, nor we the caller's flags."""
+    if isinstance(values, Mapping):
+        return {name: _read_only(column) for name, column in values.items()}
+    view = np.asarray(values).view()
+    view.flags.writeable = False
+    return view
+
+
+def _restore(fields: dict[str, Any], rows: int) -> Predictions:
+    return Predictions.__new__(Predictions)._store(fields, rows)
+
+
+def stored_fields(rows: Predictions) -> dict[str, Any]:
+    return dict(rows._fields)
+
+
+def available_fields(rows: Predictions) -> set[str]:
+    return set(rows._fields) | ({"probabilities"} if rows.logits is not None else set())
+
+
+def only_fields(rows: Predictions, names: Iterable[str]) -> Predictions:
+    names = set(names)
+    fields = {name: values for name, values in rows._fields.items() if name in names}
+    if "probabilities" in names and "logits" not in names and rows.logits is not None:
+        fields["probabilities"] = rows.probabilities
+    return _restore(fields, len(rows))
+
+
+def field(rows: Predictions, name: str) -> np.ndarray:
+    """A field that must be there."""
+    values = getattr(rows, name)
+    if values is None:
+        raise InputError(f"the rows have no {name}")
+    return values

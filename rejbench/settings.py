@@ -1,0 +1,102 @@
+"""The protocol's settings and their defaults. params.yaml overrides them in the pipeline."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+
+class Section:
+    """A group of settings. Unknown keys are errors where pydantic reads one from params.yaml."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid", "allow_inf_nan": False}
+
+    def require(self, key: str, holds: bool, rule: str) -> None:
+        if not holds:
+            raise ValueError(f"{key} must {rule}, not {getattr(self, key)!r}")
+
+    def require_positive(self, *keys: str) -> None:
+        for key in keys:
+            value = getattr(self, key)
+            values = value if isinstance(value, tuple) else (value,)
+            self.require(key, bool(values) and min(values) > 0, "be positive")
+
+    def require_fractions(self, *keys: str) -> None:
+        for key in keys:
+            value = getattr(self, key)
+            values = value if isinstance(value, tuple) else (value,)
+            inside = bool(values) and all(0 < item < 1 for item in values)
+            self.require(key, inside, "lie strictly between 0 and 1")
+            self.require(key, len(set(values)) == len(values), "not repeat a value")
+
+
+@dataclass(frozen=True)
+class SplitSettings(Section):
+    runs: int = 4
+    seed: int = 0
+    validation: float = 0.1
+    calibration: float = 0.2
+
+    def __post_init__(self) -> None:
+        self.require("runs", self.runs >= 2, "be at least 2")
+        self.require("seed", self.seed >= 0, "not be negative")
+        self.require_fractions("validation", "calibration")
+        self.require("calibration", self.validation + self.calibration < 1, "leave training rows")
+
+
+@dataclass(frozen=True)
+class NetworkSettings(Section):
+    """The rejector network, and the budget that every loss gets for each cost."""
+
+    hidden: tuple[int, ...] = (128, 64, 64, 32)
+    learning_rates: tuple[float, ...] = (1e-4, 1e-3)
+    epochs: int = 50
+    patience: int = 8
+    batch_size: int = 256
+    alpha: float = 3.5
+    max_exponent: float = 10.0
+
+    def __post_init__(self) -> None:
+        self.require_positive("hidden", "learning_rates", "epochs", "patience", "batch_size")
+        self.require_positive("alpha")
+        self.require("max_exponent", self.max_exponent >= self.alpha, "be at least alpha")
+
+
+@dataclass(frozen=True)
+class Costs(Section):
+    surrogate: tuple[float, ...] = (0.05, 0.1, 0.2, 0.3, 0.5)
+    cost_sensitive: tuple[float, ...] = (0.05, 0.1, 0.2, 0.3, 0.5)
+
+    def __post_init__(self) -> None:
+        self.require_fractions("surrogate", "cost_sensitive")
+
+
+@dataclass(frozen=True)
+class PredictorSettings(Section):
+    hidden: tuple[int, ...] = (128, 64, 64, 32)
+    learning_rate: float = 1e-3
+    epochs: int = 8
+    batch_size: int = 256
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.require_positive("hidden", "learning_rate", "epochs", "batch_size")
+        self.require("seed", self.seed >= 0, "not be negative")
+
+
+@dataclass(frozen=True)
+class EvaluationSettings(Section):
+    targets: tuple[float, ...] = (0.9, 0.92, 0.93, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99)
+    confidence_level: float = 0.95
+    bootstrap: int = 1000
+
+    def __post_init__(self) -> None:
+        self.require_fractions("targets", "confidence_level")
+        self.require("bootstrap", self.bootstrap >= 20, "be at least 20")
+
+
+@dataclass(frozen=True)
+class Protocol(Section):
+    """What is the same for every task and method."""
+
+    splits: SplitSettings = SplitSettings()
+    network: NetworkSettings = NetworkSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
