@@ -1,0 +1,68 @@
+"""The contract test that every method should pass."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from rejbench.methods.interface import checked_scores, fields_for, for_scoring, for_training
+from rejbench.methods.loading import load_entrant
+from rejbench.predictions import Predictions
+from rejbench.settings import Costs, NetworkSettings
+
+
+def _example_rows(count: int = 600, classes: int = 4) -> Predictions:
+    rng = np.random.default_rng(0)
+    labels = rng.integers(classes, size=count)
+    logits = rng.normal(size=(count, classes)) + 2 * np.eye(classes)[labels]
+    return Predictions(
+        logits=logits,
+        labels=labels,
+        features=logits @ rng.normal(size=(classes, 6)),
+        inputs=rng.integers(256, size=(count, 8, 8), dtype=np.uint8),
+    )
+
+
+def _require_same(actual: np.ndarray, expected: np.ndarray, broken: str) -> None:
+    if not np.allclose(actual, expected, rtol=1e-5, atol=1e-6 * np.median(np.abs(expected))):
+        raise AssertionError(broken)
+
+
+def check_method(method: Any, *, rows: Predictions | None = None) -> None:
+    """Raise if a method, in any form that `compare` takes, breaks the interface.
+
+    It must give one number for each row without seeing the outcome, score a row the same whatever
+    rows come with it, repeat itself given the seed, and survive its own `state_dict`. Pass `rows`
+    if it needs more than logits, labels, features and small images.
+    """
+    rows = _example_rows() if rows is None else rows
+    entrant = load_entrant(method, rows.scores or ())
+    first, second, restored = (entrant.fresh(NetworkSettings(epochs=3), Costs()) for _ in range(3))
+    fields = fields_for(first, rows)
+    part = np.arange(len(rows)) % 4
+    train, validation = for_training(rows[part < 2], fields), for_training(rows[part == 2], fields)
+    test = for_scoring(rows[part == 3], fields)
+
+    def score(fitted: Any, some: Predictions = test) -> np.ndarray:
+        return checked_scores(fitted.score(some), len(some))
+
+    first.fit(train, validation, seed=0)
+    scores = score(first)
+    _require_same(score(first), scores, "scoring the same rows twice gives different scores")
+    for some in (slice(None, None, -3), slice(1)):
+        _require_same(score(first, test[some]), scores[some], "a score depends on the other rows")
+    second.fit(train, validation, seed=0)
+    _require_same(score(second), scores, "fitting twice with one seed gives different scores")
+
+    if hasattr(first, "scores_by_cost"):
+        for cost, values in first.scores_by_cost(test).items():
+            if not 0 < cost < 1:
+                raise AssertionError(f"scores_by_cost has the cost {cost}, outside (0, 1)")
+            checked_scores(values, len(test))
+    if hasattr(first, "state_dict"):
+        state = first.state_dict()
+        for name, value in state.items():
+            if not isinstance(value, np.ndarray) and not hasattr(value, "detach"):
+                state[name] = json.loads(json.dumps(value))
+        restored.load_state_dict(state)  # type: ignore[attr-defined]
+        _require_same(score(restored), scores, "load_state_dict does not restore the scores")

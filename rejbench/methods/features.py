@@ -1,0 +1,57 @@
+"""Rows as a matrix of numbers, for the methods that learn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_softmax
+
+from rejbench.errors import NotApplicable
+from rejbench.methods.maxprob import float64_logits, has_class_table, log_odds, logit_chunks
+from rejbench.predictions import Predictions, field
+
+TABULAR_FIELDS = frozenset({"confidence", "logits", "probabilities", "predicted", "features"})
+_TOP_CLASSES = 10
+_MAX_NAMED_CLASSES = 32  # beyond this, a column for each class has too few errors to learn from
+_LOG_LIMIT = 30.0  # keeps a probability of 0 from swamping its column's scale
+
+
+def _class_columns(rows: Predictions) -> np.ndarray:
+    log_p = np.maximum(log_softmax(float64_logits(rows), axis=1), -_LOG_LIMIT)
+    columns = [np.sort(log_p, axis=1)[:, : -_TOP_CLASSES - 1 : -1]]
+    if (classes := log_p.shape[1]) <= _MAX_NAMED_CLASSES:
+        columns += [log_p, np.eye(classes)[field(rows, "predicted")]]
+    return np.column_stack([np.clip(log_odds(rows), -_LOG_LIMIT, _LOG_LIMIT), *columns])
+
+
+def tabular_features(rows: Predictions) -> np.ndarray:
+    """The confidence, its log-odds, sorted and unsorted log p, the class, and `features`."""
+    columns = [] if rows.confidence is None else [rows.confidence]
+    if has_class_table(rows):
+        columns.append(np.concatenate([_class_columns(chunk) for chunk in logit_chunks(rows)]))
+    elif rows.confidence is not None:
+        confidence = np.clip(rows.confidence.astype(np.float64), 1e-7, 1 - 1e-7)
+        columns.append(np.log(confidence / (1 - confidence)))
+    if rows.features is not None:
+        columns.append(rows.features)
+    if not columns:
+        raise NotApplicable("it needs confidence, probabilities, logits or features")
+    return np.column_stack(columns)
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Gives each column mean 0 and variance 1 on the training rows."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def of(cls, columns: np.ndarray) -> "Scaler":
+        mean, spread = columns.mean(axis=0, dtype=np.float64), columns.std(axis=0, dtype=np.float64)
+        constant = spread <= 1e-12 * np.abs(mean)
+        return cls(mean, np.where(constant, 1.0, spread))
+
+    def __call__(self, columns: np.ndarray) -> np.ndarray:
+        centred = columns - self.mean
+        centred /= self.scale
+        return centred.astype(np.float32)

@@ -1,0 +1,69 @@
+"""What a method is, and what it is shown."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from rejbench.arrays import as_array
+from rejbench.errors import NotApplicable
+from rejbench.fields import INPUT_FIELDS, OUTPUT_FIELDS
+from rejbench.predictions import Predictions, available_fields, only_fields
+
+TRACKS = ("outputs only", "outputs and inputs", "with class labels")
+
+
+class Method(Protocol):
+    """A way to score rows, where higher means "accept sooner".
+
+    Optional members:
+    - `needs`: the fields without which it is not applicable.
+    - `uses`: fields that it takes where they exist. With neither, it gets all but `labels`.
+    - `scores_by_cost(rows)`: for each cost, scores that are meant for threshold 0.
+    - `state_dict()` and `load_state_dict(state)`: arrays and JSON values by name, for saving.
+    - `notes`: sentences about the last fit, for the report.
+    """
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None: ...
+
+    def score(self, rows: Predictions) -> np.ndarray: ...
+
+
+def fields_for(method: Any, rows: Predictions) -> set[str]:
+    """The fields that a method receives, apart from `correct` while it trains."""
+    available = available_fields(rows)
+    if not hasattr(method, "needs") and not hasattr(method, "uses"):
+        return available & (OUTPUT_FIELDS | INPUT_FIELDS)
+    needs, uses = set(getattr(method, "needs", ())), set(getattr(method, "uses", ()))
+    known = OUTPUT_FIELDS | INPUT_FIELDS | {"labels", "correct", "groups"}
+    if unknown := (needs | uses) - known:
+        raise ValueError(f"needs or uses names {sorted(unknown)}; the fields are {sorted(known)}")
+    if missing := needs - available:
+        raise NotApplicable(f"it needs {' and '.join(sorted(missing))}")
+    return ((needs | uses) & available) - {"correct"}
+
+
+def track_of(fields: set[str]) -> str:
+    return TRACKS[2 if "labels" in fields else 1 if fields & INPUT_FIELDS else 0]
+
+
+def for_training(rows: Predictions, fields: set[str]) -> Predictions:
+    return only_fields(rows, fields | {"correct"})
+
+
+def for_scoring(rows: Predictions, fields: set[str]) -> Predictions:
+    return only_fields(rows, fields - {"correct", "labels"})
+
+
+def checked_scores(values: Any, rows: int) -> np.ndarray:
+    scores = as_array(values)
+    if scores.shape != (rows,):
+        raise ValueError(
+            f"score returned shape {scores.shape} for {rows} rows; it must be ({rows},)"
+        )
+    if scores.dtype.kind not in "biuf":
+        raise ValueError(f"score returned {scores.dtype} values, not numbers")
+    if (bad := np.isnan(scores)).any():
+        raise ValueError(f"score returned NaN for {bad.sum()} of {rows} rows")
+    # Finite, so that the threshold minus infinity accepts every row.
+    largest = np.finfo(np.float64).max
+    return np.clip(scores.astype(np.float64), -largest, largest)

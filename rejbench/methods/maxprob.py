@@ -1,0 +1,64 @@
+"""The baseline: trust the predictor's own confidence."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from rejbench.predictions import Predictions, field
+
+_CHUNK_VALUES = 2**22
+
+
+class Untrained:
+    """The base of methods that have nothing to learn or to save."""
+
+    trains = False
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
+        pass
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass
+
+
+def logit_chunks(rows: Predictions) -> list[Predictions]:
+    """Pieces small enough that a float64 copy of their logits costs little memory."""
+    table = rows.logits if rows.logits is not None else field(rows, "probabilities")
+    step = max(1, _CHUNK_VALUES // table.shape[1])
+    return [rows[start : start + step] for start in range(0, max(1, len(rows)), step)]
+
+
+def float64_logits(rows: Predictions) -> np.ndarray:
+    """A new array of logits; without any, log p, floored because a probability of 0 is ordinary."""
+    if rows.logits is not None:
+        return np.maximum(rows.logits.astype(np.float64), -1e300)
+    return np.log(np.maximum(field(rows, "probabilities").astype(np.float64), 1e-300))
+
+
+def log_odds(rows: Predictions) -> np.ndarray:
+    """The predicted class's logit against the others', which still ranks where p rounds to 1."""
+    pieces = []
+    for chunk in logit_chunks(rows):
+        logits = float64_logits(chunk)
+        answer = np.arange(len(chunk)), field(chunk, "predicted")
+        top = logits[answer]
+        logits[answer] = -np.inf
+        # Sorted, so that rows with the same values in another order tie exactly.
+        pieces.append(top - logsumexp(np.sort(logits, axis=1), axis=1))
+    return np.concatenate(pieces)
+
+
+def has_class_table(rows: Predictions) -> bool:
+    return rows.logits is not None or rows.probabilities is not None
+
+
+class MaxProb(Untrained):
+    needs = frozenset({"confidence"})
+    uses = frozenset({"logits", "probabilities", "predicted"})
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        return log_odds(rows) if has_class_table(rows) else field(rows, "confidence")

@@ -1,0 +1,60 @@
+"""How a saved rejector finds its method again, without importing anything that the file names."""
+
+import inspect
+import warnings
+from typing import Any
+
+from rejbench.errors import InputError
+from rejbench.files.digests import digest
+from rejbench.methods.adapters import ScoreColumn
+from rejbench.methods.loading import Entrant, load_entrant
+from rejbench.methods.registry import BUILT_IN
+from rejbench.settings import Costs, NetworkSettings
+
+
+def why_unsavable(entrant: Entrant) -> str:
+    method = entrant.fresh(NetworkSettings(), Costs())
+    if hasattr(method, "state_dict") and hasattr(method, "load_state_dict"):
+        return ""
+    return (
+        f"{entrant.name} cannot be saved without a pickle: wrap it in a class whose state_dict and "
+        "load_state_dict keep its arrays"
+    )
+
+
+def _source_digest(thing: Any) -> str | None:
+    has_own_source = inspect.isfunction(thing) or inspect.isclass(thing)
+    try:
+        return digest(inspect.getsource(thing if has_own_source else type(thing)))
+    except (OSError, TypeError):  # typed at a prompt
+        return None
+
+
+def origin_of(entrant: Entrant, method: Any) -> dict[str, Any]:
+    if entrant.is_built_in:
+        return {"built_in": entrant.source}
+    if type(method) is ScoreColumn:
+        return {"score": method.name}
+    if type(method).__module__ == "rejbench.methods.network":
+        return {"built_in": "cross-entropy"}  # once trained, a network has no more use for its loss
+    return {"source_digest": _source_digest(entrant.source)}
+
+
+def restore_entrant(name: str, origin: dict[str, Any], given: Any) -> Entrant:
+    if "score" in origin:
+        return Entrant(name, ScoreColumn(origin["score"]))
+    if "built_in" in origin:
+        if origin["built_in"] not in BUILT_IN:
+            raise InputError(f"its method, {name}, needs a newer rejbench")
+        return Entrant(name, origin["built_in"])
+    entrant = None if given is None else load_entrant(given)
+    if entrant is None or entrant.is_built_in:
+        raise InputError(
+            f"it was fitted with your own method {name}, and loading imports no code: name it "
+            f"again, as --method FILE.py:{name} or method="
+        )
+    digests = {origin["source_digest"], _source_digest(entrant.source)}
+    if len(digests - {None}) > 1:
+        message = f"the code of {name} differs from the fit; if its scores do, the promise is void"
+        warnings.warn(message, stacklevel=3)
+    return Entrant(name, entrant.source)

@@ -1,0 +1,50 @@
+"""One fully connected ReLU network, as a list of [outputs, inputs + 1] matrices.
+
+Each matrix ends in its bias column, so a layer is a single product with inputs that end in a one.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rejbench.training.threads import one_thread
+
+Weights = list[Tensor]
+
+# The surrogate's best scores lie within about 0.1 of zero and its loss is steep beyond that,
+# so every rejector starts with scores near zero.
+_LAST_LAYER_SCALE = 0.1
+_CHUNK_ROWS = 8192
+
+
+def seeded_generator(*identity: object) -> torch.Generator:
+    digest = hashlib.sha256(repr(identity).encode()).digest()
+    return torch.Generator().manual_seed(int.from_bytes(digest[:7]))
+
+
+def initial_weights(widths: Sequence[int], generator: torch.Generator) -> Weights:
+    """torch.nn.Linear's uniform start, with a smaller last layer."""
+    layers = [
+        (torch.rand(outputs, inputs + 1, generator=generator) * 2 - 1) / inputs**0.5
+        for inputs, outputs in pairwise(widths)
+    ]
+    layers[-1] *= _LAST_LAYER_SCALE
+    return layers
+
+
+@one_thread()
+@torch.no_grad()
+def network_scores(weights: Weights, features: np.ndarray) -> np.ndarray:
+    """Scores in float64, so that a row's decision does not hang on the rows scored with it."""
+    layers = [layer.double() for layer in weights]
+    scores = np.empty(len(features))
+    for start in range(0, len(features), _CHUNK_ROWS):
+        values = torch.tensor(features[start : start + _CHUNK_ROWS], dtype=torch.float64)
+        for depth, layer in enumerate(layers):
+            values = torch.addmm(layer[:, -1], values.relu() if depth else values, layer[:, :-1].T)
+        scores[start : start + _CHUNK_ROWS] = values[:, 0].numpy()
+    return scores

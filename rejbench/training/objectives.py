@@ -1,0 +1,55 @@
+"""What a network in a stack minimises."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from rejbench.losses.arguments import make_spec
+from rejbench.losses.autograd import loss_and_grad
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A fused loss by its formula's name, or a torch function of scores and ±1 outcomes."""
+
+    loss: str | Callable[..., Tensor]
+    cost: float | None = None
+    alpha: float = 1.0
+    max_exponent: float | None = None
+
+    @property
+    def family(self) -> tuple:
+        """Neighbours in a stack that agree on this share one call."""
+        return self.loss, self.max_exponent
+
+
+LossCall = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+
+def loss_call(objectives: Sequence[Objective]) -> LossCall:
+    """For one family: (scores, correct, gradient buffer) -> each model's mean loss."""
+    loss, max_exponent = objectives[0].family
+    if isinstance(loss, str):
+        costs = [objective.cost or 0.5 for objective in objectives]
+        alphas = [objective.alpha for objective in objectives]
+        spec = make_spec(loss, costs, alphas, max_exponent, "mean")
+        return lambda scores, correct, out: loss_and_grad(scores, correct, None, spec, out)[0]
+
+    def through_autograd(scores: Tensor, correct: Tensor, out: Tensor) -> Tensor:
+        sign = correct.to(scores.dtype) * 2 - 1
+        with torch.enable_grad():
+            leaf = scores.detach().requires_grad_()
+            losses = torch.stack(
+                [
+                    (
+                        loss(row, sign) if item.cost is None else loss(row, sign, cost=item.cost)
+                    ).mean()
+                    for row, item in zip(leaf, objectives, strict=True)
+                ]
+            )
+            out.copy_(torch.autograd.grad(losses.sum(), leaf)[0])
+        return losses.detach()
+
+    return through_autograd

@@ -1,0 +1,173 @@
+"""Networks of one shape that take their steps together, on the same batches.
+
+Activations are [models, units, batch]. The first layer is then one wide matrix product, the rest
+are batched products, and the scores come out in the losses' stacked form. No step mixes two
+models' numbers, so one that diverges harms no other.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from rejbench.training.network import Weights
+from rejbench.training.objectives import Objective, loss_call
+
+
+def _runs(keys: Sequence[object]) -> list[slice]:
+    """The stretches of equal neighbours."""
+    slices, start = [], 0
+    for _, group in groupby(keys):
+        slices.append(slice(start, start := start + len(list(group))))
+    return slices
+
+
+class _Workspace:
+    """The buffers for one batch size."""
+
+    def __init__(self, layers: list[Tensor], batch: int) -> None:
+        self.activations = [layer.new_empty(*layer.shape[:2], batch) for layer in layers]
+        self.slopes = [torch.empty_like(values) for values in self.activations]
+        self.inputs = layers[0].new_empty(batch, layers[0].shape[2])
+        self.correct = layers[0].new_empty(batch, dtype=torch.bool)
+        self.warm = False
+        self.graph: torch.cuda.CUDAGraph | None = None
+
+
+class Stack:
+    """Adam on several networks, each with its own objective and learning rate.
+
+    Neighbours with the same rate share an Adam call, and neighbours with the same loss share a
+    loss call, so order the models by rate and then by loss.
+    """
+
+    def __init__(
+        self,
+        networks: Sequence[Weights],
+        objectives: Sequence[Objective],
+        rates: Sequence[float],
+        device: torch.device | str = "cpu",
+    ) -> None:
+        first, *later = (torch.stack(layer).to(device) for layer in zip(*networks, strict=True))
+        # The first layer keeps its bias column; the others' activations have no row of ones.
+        self._parameters = [first]
+        self._parameters += [layer[:, :, :-1].contiguous() for layer in later]
+        self._parameters += [layer[:, :, -1:].contiguous() for layer in later]
+        self._depth = len(networks[0])
+        self._means = [torch.zeros_like(values) for values in self._parameters]
+        self._squares = [torch.zeros_like(values) for values in self._parameters]
+        self._steps = first.new_zeros(len(networks), len(self._parameters))
+        self._objectives, self._rates = list(objectives), list(rates)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        self._gradients = [torch.empty_like(values) for values in self._parameters]
+        self._weights = self._parameters[: self._depth]
+        self._workspaces: dict[int, _Workspace] = {}
+        self._loss_calls = [
+            (models, loss_call(self._objectives[models]))
+            for models in _runs([objective.family for objective in self._objectives])
+        ]
+        state = (self._parameters, self._gradients, self._means, self._squares)
+        self._adam_calls = [
+            (
+                [[values[models] for values in part] for part in state],
+                models.start,
+                list(self._steps[models.start]),
+            )
+            for models in _runs(self._rates)
+        ]
+        # A user's loss may do things that a graph cannot capture.
+        fused = all(isinstance(objective.loss, str) for objective in self._objectives)
+        self._use_graph = self._steps.is_cuda and fused
+
+    def keep(self, models: Sequence[int]) -> None:
+        """Drop every other model, and the time that its steps would take."""
+        for state in (self._parameters, self._means, self._squares):
+            state[:] = [values[list(models)] for values in state]
+        self._steps = self._steps[0].repeat(len(models), 1)
+        self._objectives = [self._objectives[model] for model in models]
+        self._rates = [self._rates[model] for model in models]
+        self._prepare()
+
+    def network(self, model: int) -> Weights:
+        """A copy of one model's weights, on the CPU."""
+        later = zip(self._weights[1:], self._parameters[self._depth :], strict=True)
+        layers = [torch.cat([weight[model], bias[model]], dim=1) for weight, bias in later]
+        return [layer.cpu() for layer in (self._weights[0][model].clone(), *layers)]
+
+    def step(self, inputs: Tensor, correct: Tensor, rows: Tensor) -> None:
+        """One step on the given rows. `inputs` ends in a column of ones."""
+        space = self._workspace(len(rows))
+        torch.index_select(inputs, 0, rows, out=space.inputs)
+        torch.index_select(correct, 0, rows, out=space.correct)
+        # The first step runs plainly, since libraries may not set themselves up during a capture.
+        if self._use_graph and space.warm and space.graph is None:
+            space.graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(space.graph):
+                self._step(space)
+        if space.graph is None:
+            self._step(space)
+            space.warm = True
+        else:
+            space.graph.replay()
+
+    def evaluate(self, inputs: Tensor, correct: Tensor, batch: int) -> tuple[Tensor, Tensor]:
+        """The [models, rows] scores, and each model's mean loss."""
+        scores = inputs.new_empty(len(self._rates), len(inputs))
+        for start in range(0, len(inputs), batch):
+            chunk = inputs[start : start + batch]
+            scores[:, start : start + batch] = self._forward(chunk, self._workspace(len(chunk)))
+        unused = torch.empty_like(scores)
+        losses = [
+            call(scores[models], correct, unused[models]) for models, call in self._loss_calls
+        ]
+        return scores, torch.cat(losses)
+
+    def _workspace(self, batch: int) -> _Workspace:
+        if batch not in self._workspaces:
+            self._workspaces[batch] = _Workspace(self._weights, batch)
+        return self._workspaces[batch]
+
+    def _forward(self, inputs: Tensor, space: _Workspace) -> Tensor:
+        values = space.activations
+        torch.mm(self._weights[0].flatten(0, 1), inputs.T, out=values[0].flatten(0, 1))
+        for layer in range(1, self._depth):
+            bias = self._parameters[self._depth + layer - 1]
+            torch.baddbmm(bias, self._weights[layer], values[layer - 1].relu_(), out=values[layer])
+        return values[-1][:, 0]
+
+    def _step(self, space: _Workspace) -> None:
+        scores = self._forward(space.inputs, space)
+        values, slopes, gradients = space.activations, space.slopes, self._gradients
+        for models, call in self._loss_calls:
+            call(scores[models], space.correct, slopes[-1][models, 0])
+        for layer in range(self._depth - 1, 0, -1):
+            slope, below = slopes[layer], slopes[layer - 1]
+            torch.bmm(slope, values[layer - 1].mT, out=gradients[layer])
+            torch.sum(slope, dim=2, keepdim=True, out=gradients[self._depth + layer - 1])
+            torch.bmm(self._weights[layer].mT, slope, out=below)
+            torch.ops.aten.threshold_backward.grad_input(
+                below, values[layer - 1], 0, grad_input=below
+            )
+        torch.mm(slopes[0].flatten(0, 1), space.inputs, out=gradients[0].flatten(0, 1))
+
+        for (parameters, gradients, means, squares), first, steps in self._adam_calls:
+            adam(
+                parameters,
+                gradients,
+                means,
+                squares,
+                [],
+                steps,
+                fused=True,
+                lr=self._rates[first],
+                beta1=0.9,
+                beta2=0.999,
+                eps=1e-8,
+                weight_decay=0.0,
+                amsgrad=False,
+                maximize=False,
+            )

@@ -1,0 +1,123 @@
+"""Trains a stack of candidates, and keeps each one's best epochs on validation."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import torch
+
+from rejbench.metrics import aurc, rejection_loss
+from rejbench.progress import say
+from rejbench.settings import NetworkSettings
+from rejbench.training.network import Weights, initial_weights, seeded_generator
+from rejbench.training.objectives import Objective
+from rejbench.training.stack import Stack
+from rejbench.training.threads import one_thread
+
+# Patience also lasts this many steps: on a few hundred rows, epochs end before learning starts.
+_PATIENT_STEPS = 200
+_QUIET_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    # A validation figure, then the model's own validation loss to break ties. Lower is better.
+    merit: tuple[float, float] = (math.inf, math.inf)
+    epoch: int = 0
+    weights: Weights = field(default_factory=list)
+
+
+@dataclass
+class Candidate:
+    """One network of a sweep and, once trained, what came of it."""
+
+    name: str
+    objective: Objective
+    rate: float
+    ranking: Checkpoint = Checkpoint()  # the lowest aurc
+    decision: Checkpoint = Checkpoint()  # the lowest rejection loss at threshold 0, given a cost
+    diverged_at: int | None = None
+
+    def start(self, widths: Sequence[int], seed: int) -> Weights:
+        """Seeded by nothing that depends on the rest of the stack."""
+        generator = seeded_generator(self.name, self.objective.cost, self.rate, seed)
+        return initial_weights(widths, generator)
+
+    def observe(
+        self,
+        epoch: int,
+        scores: np.ndarray,
+        correct: np.ndarray,
+        loss: float,
+        weights: Callable[[], Weights],
+    ) -> None:
+        if not np.isfinite(scores).all() or math.isnan(loss):
+            self.diverged_at = epoch
+            return
+        merit = (aurc(scores, correct), loss)
+        if merit < self.ranking.merit:
+            self.ranking = Checkpoint(merit, epoch, weights())
+        if self.objective.cost is not None:
+            merit = (rejection_loss(scores > 0, correct, cost=self.objective.cost), loss)
+            if merit < self.decision.merit:
+                self.decision = Checkpoint(merit, epoch, weights())
+
+    def is_finished(self, epoch: int, patience: int) -> bool:
+        idle = epoch - max(self.ranking.epoch, self.decision.epoch)
+        return self.diverged_at is not None or idle >= patience
+
+
+def with_ones(features: np.ndarray, device: torch.device | str) -> torch.Tensor:
+    inputs = np.ones((len(features), features.shape[1] + 1), np.float32)
+    inputs[:, :-1] = features
+    return torch.from_numpy(inputs).to(device)
+
+
+@one_thread()
+@torch.no_grad()
+def sweep(
+    candidates: Sequence[Candidate],
+    train: tuple[np.ndarray, np.ndarray],
+    validation: tuple[np.ndarray, np.ndarray],
+    settings: NetworkSettings,
+    seed: int,
+    device: torch.device | str = "cpu",
+) -> None:
+    """Train on (features, correct) pairs, recording the outcome in each candidate."""
+    inputs, correct = with_ones(train[0], device), torch.tensor(train[1], device=device)
+    held_out = with_ones(validation[0], device), torch.tensor(validation[1], device=device)
+    active = sorted(candidates, key=lambda candidate: candidate.rate)
+    widths = (train[0].shape[1], *settings.hidden, 1)
+    stack = Stack(
+        [candidate.start(widths, seed) for candidate in active],
+        [candidate.objective for candidate in active],
+        [candidate.rate for candidate in active],
+        device,
+    )
+    order = seeded_generator("batches", seed)
+    steps = math.ceil(len(inputs) / settings.batch_size)
+    patience = max(settings.patience, math.ceil(_PATIENT_STEPS / steps))
+    last_said = time.monotonic()
+
+    for epoch in range(1, settings.epochs + 1):
+        shuffled = torch.randperm(len(inputs), generator=order).to(device)
+        for rows in shuffled.split(settings.batch_size):
+            stack.step(inputs, correct, rows)
+        scores, losses = stack.evaluate(*held_out, settings.batch_size)
+        outcomes = zip(active, scores.cpu().numpy(), losses.tolist(), strict=True)
+        for model, (candidate, row, loss) in enumerate(outcomes):
+            candidate.observe(epoch, row, validation[1], loss, partial(stack.network, model))
+        going = [
+            model for model, item in enumerate(active) if not item.is_finished(epoch, patience)
+        ]
+        if not going:
+            return
+        if len(going) < len(active):
+            stack.keep(going)
+            active = [active[model] for model in going]
+        if time.monotonic() - last_said > _QUIET_SECONDS:
+            say(f"  seed {seed}: epoch {epoch}, {len(active)} of {len(candidates)} networks left")
+            last_said = time.monotonic()

@@ -1,0 +1,26 @@
+"""One rejector, trained the usual way with torch.nn: the yardstick for the stack."""
+
+import torch
+from torch import nn
+
+from rejbench.losses.arguments import make_spec
+from rejbench.losses.reference import reference_loss
+
+
+class PlainRejector:
+    def __init__(self, weights, objective, rate):
+        layers = []
+        for matrix in weights:
+            layer = nn.Linear(matrix.shape[1] - 1, matrix.shape[0])
+            layer.load_state_dict({"weight": matrix[:, :-1], "bias": matrix[:, -1]})
+            layers += [layer, nn.ReLU()]
+        self.network = nn.Sequential(*layers[:-1])
+        self.optimiser = torch.optim.Adam(self.network.parameters(), lr=rate)
+        self.spec = make_spec(
+            objective.loss, objective.cost or 0.5, objective.alpha, objective.max_exponent, "mean"
+        )
+
+    def step(self, inputs, correct):
+        self.optimiser.zero_grad()
+        reference_loss(self.network(inputs)[:, 0], correct, None, self.spec).backward()
+        self.optimiser.step()
