@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV := .venv
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+
+# The name holds the CUDA setting, so that changing it rebuilds the extension.
+INSTALLED := $(VENV)/installed-cuda-$(or $(REJBENCH_CUDA),AUTO)
+FASHION_MNIST := $(VENV)/share/datasets/fashion-mnist
+
+.PHONY: install repro test benchmark
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt CMakeLists.txt $(wildcard csrc/*)
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --constraint constraints.txt --editable '.[dev]'
+	rm -f $(VENV)/installed-cuda-*
+	touch $@
+
+# Without apt, or if it fails, the pipeline tries the data set's own host.
+$(FASHION_MNIST): | $(INSTALLED)
+	-if command -v apt-get >/dev/null; then scripts/debian-fashion-mnist.sh "$(CURDIR)/$(VENV)"; fi
+
+repro: $(INSTALLED) $(FASHION_MNIST)
+	test -e .git || $(VENV)/bin/dvc config --local core.no_scm true
+	$(VENV)/bin/dvc repro
+
+test: $(INSTALLED)
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/clang-format --dry-run --Werror csrc/* tests/losses/*.h
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+	$(VENV)/bin/pytest
+
+benchmark: $(INSTALLED)
+	$(VENV)/bin/python -m tests.benchmarks reports/kernels

@@ -1,0 +1,103 @@
+stages:
+  download:
+    cmd: python -m rejbench.pipeline download
+    always_changed: true # so that a host that was down is tried again
+    outs:
+      - data/sources:
+          persist: true
+
+  predict:
+    foreach: ${tasks}
+    do:
+      cmd: python -m rejbench.pipeline predict ${key}
+      params:
+        - tasks.${key}
+      deps:
+        - data/sources/${key}
+        - rejbench/arrays.py
+        - rejbench/fields.py
+        - rejbench/predictions.py
+        - rejbench/settings.py
+        - rejbench/tasks
+      outs:
+        - data/predictions/${key}
+
+  score:
+    matrix:
+      task: ${tasks}
+      family: ${families}
+    cmd: python -m rejbench.pipeline score ${item.task} ${item.family}
+    params:
+      - tasks.${item.task}
+      - families.${item.family}
+      - splits
+      - network
+    deps:
+      - data/predictions/${item.task}
+      - csrc
+      - rejbench/arrays.py
+      - rejbench/benchmark/runs.py
+      - rejbench/fields.py
+      - rejbench/losses
+      - rejbench/methods
+      - rejbench/metrics.py
+      - rejbench/predictions.py
+      - rejbench/settings.py
+      - rejbench/splits.py
+      - rejbench/theory.py
+      - rejbench/training
+    outs:
+      - data/scores/${item.task}/${item.family}
+
+  custom:
+    foreach: ${custom_methods}
+    do:
+      cmd: python -m rejbench.pipeline custom ${key}
+      params:
+        - custom_methods.${key}
+        - tasks
+        - splits
+        - network
+      deps:
+        - ${item.file}
+        - data/predictions
+        - csrc
+        - rejbench/arrays.py
+        - rejbench/benchmark/runs.py
+        - rejbench/fields.py
+        - rejbench/losses
+        - rejbench/methods
+        - rejbench/metrics.py
+        - rejbench/predictions.py
+        - rejbench/settings.py
+        - rejbench/splits.py
+        - rejbench/theory.py
+        - rejbench/training
+      outs:
+        - data/scores/custom/${key}
+
+  report:
+    cmd: python -m rejbench.pipeline report
+    params:
+      - tasks
+      - families
+      - custom_methods
+      - baseline
+      - splits
+      - network
+      - evaluation
+    deps:
+      - data/predictions
+      - data/scores
+      - rejbench/benchmark
+      - rejbench/metrics.py
+      - rejbench/report
+      - rejbench/thresholds.py
+    outs:
+      - reports/benchmark:
+          cache: false
+
+metrics:
+  - reports/benchmark/metrics.json
+plots:
+  - reports/benchmark/figures

@@ -1,0 +1,1 @@
+"""Runs and statistics, ending in long tables."""

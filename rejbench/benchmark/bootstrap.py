@@ -1,0 +1,118 @@
+"""Whether one method ranks better than another: a paired bootstrap of the difference in aurc."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import digamma
+
+from rejbench.splits import Split
+
+
+class Difference(NamedTuple):
+    method: str
+    baseline: str
+    difference: float  # the method's aurc minus the baseline's, so below 0 is better
+    low: float
+    high: float
+    p: float
+    corrected_p: float
+    same_ranking_as: str
+
+
+class _Ranked:
+    """One run's test rows by level, so that a resample needs no sort."""
+
+    def __init__(self, scores: np.ndarray, correct: np.ndarray) -> None:
+        self.levels = np.unique(-scores, return_inverse=True)[1]
+        self._wrong = np.flatnonzero(~correct)
+        self._wrong_levels = self.levels[self._wrong]
+
+    def aurc(self, copies: np.ndarray, harmonic: np.ndarray) -> float:
+        """With each row repeated `copies` times. Within a tie, the sum has a closed form."""
+        sizes = np.bincount(self.levels, copies)
+        errors = np.bincount(self._wrong_levels, copies[self._wrong], len(sizes))
+        through = np.cumsum(sizes)
+        rates = errors / np.maximum(sizes, 1)
+        spans = np.diff(harmonic[through.astype(np.int64)], prepend=0)
+        return (errors.sum() + np.sum((np.cumsum(errors) - rates * through) * spans)) / through[-1]
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    order = np.argsort(p_values)
+    corrected = np.empty(len(order))
+    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(corrected, 1)
+
+
+def _replicates(
+    ranked: Sequence[Sequence[_Ranked]],
+    splits: Sequence[Split],
+    groups: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """[1 + count, methods] mean aurcs: as observed, then with groups and runs resampled."""
+    members = [np.unique(groups[split.test], return_inverse=True)[1] for split in splits]
+    harmonic = np.zeros(1)
+    one_test_set = all(np.array_equal(split.test, splits[0].test) for split in splits)
+
+    def resample(run: int) -> np.ndarray:
+        total = members[run].max() + 1
+        return np.bincount(rng.integers(total, size=total), minlength=total)[members[run]] * 1.0
+
+    def aurcs(run: int, copies: np.ndarray) -> list[float]:
+        nonlocal harmonic
+        if copies.sum() >= len(harmonic):  # with uneven groups, resamples vary in size
+            harmonic = digamma(np.arange(2 * copies.sum()) + 1) + np.euler_gamma
+        return [method[run].aurc(copies, harmonic) for method in ranked]
+
+    runs = len(splits)
+    means = [np.mean([aurcs(run, np.ones(len(members[run]))) for run in range(runs)], axis=0)]
+    for _ in range(count):
+        shared = resample(0) if one_test_set else None
+        drawn, times = np.unique(rng.integers(runs, size=runs), return_counts=True)
+        values = [aurcs(run, resample(run) if shared is None else shared) for run in drawn]
+        means.append(np.average(values, axis=0, weights=times))
+    return np.array(means)
+
+
+def paired_differences(
+    test_scores: Mapping[str, Sequence[np.ndarray]],
+    baseline: str,
+    splits: Sequence[Split],
+    correct: np.ndarray,
+    groups: np.ndarray,
+    replicates: int,
+    confidence_level: float,
+) -> list[Difference]:
+    """Each method against the baseline. Methods that rank alike share one comparison."""
+    distinct: dict[str, list[_Ranked]] = {}
+    twin = {}
+    for name in dict.fromkeys([baseline, *test_scores]):
+        runs = zip(test_scores[name], splits, strict=True)
+        ranked = [_Ranked(scores, correct[split.test]) for scores, split in runs]
+        alike = (
+            other
+            for other, known in distinct.items()
+            if all(np.array_equal(a.levels, b.levels) for a, b in zip(ranked, known, strict=True))
+        )
+        twin[name] = next(alike, name)
+        distinct.setdefault(twin[name], ranked)
+
+    results = {baseline: (0.0, 0.0, 0.0, 1.0, 1.0)}
+    if len(distinct) > 1:
+        rng = np.random.default_rng(splits[0].seed)
+        means = _replicates(list(distinct.values()), splits, groups, replicates, rng)
+        observed, resampled = means[0, 1:] - means[0, 0], means[1:, 1:] - means[1:, :1]
+        tail = (1 - confidence_level) / 2
+        low, high = np.quantile(resampled, [tail, 1 - tail], axis=0)
+        rarer_side = np.minimum((resampled <= 0).sum(axis=0), (resampled >= 0).sum(axis=0))
+        p = np.minimum(1, 2 * (rarer_side + 1) / (replicates + 1))
+        columns = zip(observed, low, high, p, holm(p), strict=True)
+        results |= dict(zip(list(distinct)[1:], columns, strict=True))
+    return [
+        Difference(name, baseline, *results[twin[name]], twin[name] * (twin[name] != name))
+        for name in test_scores
+        if name != baseline
+    ]

@@ -1,0 +1,114 @@
+"""Fitting one method to ship, or choosing one. There is no test part, so calibration gets more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rejbench.benchmark.bootstrap import paired_differences
+from rejbench.errors import InputError, NotApplicable
+from rejbench.methods.interface import checked_scores, fields_for, for_scoring, for_training
+from rejbench.methods.loading import Entrant
+from rejbench.predictions import Predictions, field
+from rejbench.progress import say
+from rejbench.settings import Costs, Protocol
+from rejbench.splits import Split, deal, fill_parts, given_parts, group_numbers, training_shares
+
+# On fewer rows, what training takes from calibration costs more coverage than a better score wins.
+ROWS_WORTH_TRAINING = 10_000
+_UNTRAINED_SHARES = {"validation": 0.1, "calibration": 0.9}
+_CHOOSING_SHARES = {"train": 0.4, "validation": 0.1, "calibration": 0.5}
+_STOPPING_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Fitted:
+    entrant: Entrant
+    method: Any
+    fields: set[str]
+
+    @property
+    def trains(self) -> bool:
+        return getattr(self.method, "trains", True)
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        return checked_scores(self.method.score(for_scoring(rows, self.fields)), len(rows))
+
+
+def _applicable(entrants: Sequence[Entrant], rows: Predictions, protocol: Protocol) -> list[Fitted]:
+    options, reasons = [], []
+    for entrant in entrants:
+        method = entrant.fresh(protocol.network, Costs())
+        try:
+            options.append(Fitted(entrant, method, fields_for(method, rows)))
+        except NotApplicable as error:
+            reasons.append(f"{entrant.name} is not applicable: {error}")
+    if not options:
+        raise InputError("; ".join(reasons))
+    return options
+
+
+def _parts(
+    options: Sequence[Fitted], rows: Predictions, protocol: Protocol, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    trained = [option.trains for option in options]
+    shares = _CHOOSING_SHARES if any(trained) else _UNTRAINED_SHARES
+    shares = training_shares(protocol.splits) if all(trained) else shares
+    groups = group_numbers(rows)
+    parts = given_parts(rows, groups)
+    if not shares.keys() <= parts.keys():
+        parts = fill_parts(parts, shares, groups, rng)
+    return parts if any(trained) else parts | {"train": np.arange(0)}
+
+
+def _best(options: Sequence[Fitted], rows: Predictions, seed: int, protocol: Protocol) -> Fitted:
+    """The first, unless another is clearly better: "best on validation" is often luck."""
+    by_name = {option.entrant.name: option for option in options}
+    nothing = np.arange(0)
+    differences = paired_differences(
+        {name: [option.score(rows)] for name, option in by_name.items()},
+        options[0].entrant.name,
+        [Split(nothing, nothing, nothing, np.arange(len(rows)), seed)],
+        field(rows, "correct"),
+        group_numbers(rows),
+        protocol.evaluation.bootstrap,
+        protocol.evaluation.confidence_level,
+    )
+    # Only MaxProb has earned the benefit of the doubt.
+    risk = 1 - protocol.evaluation.confidence_level if options[0].entrant.name == "maxprob" else 1
+    better = [item for item in differences if item.difference < 0 and item.corrected_p <= risk]
+    return by_name[min(better, key=lambda item: item.difference).method] if better else options[0]
+
+
+def fit_and_choose(
+    entrants: Sequence[Entrant], rows: Predictions, *, automatic: bool, seed: int
+) -> tuple[Fitted, dict[str, np.ndarray]]:
+    """The method, and the parts. Nothing here looks at the calibration rows."""
+    protocol, rng = Protocol(), np.random.default_rng(seed)
+    options = _applicable(entrants, rows, protocol)
+    options.sort(key=lambda option: option.entrant.name != "maxprob")
+    if automatic and len(rows) < ROWS_WORTH_TRAINING:
+        options = [option for option in options if not option.trains] or options
+    parts = _parts(options, rows, protocol, rng)
+    train, stopping = parts["train"], parts["validation"]
+    if len(options) > 1 and len(train):
+        # A network that stopped on the rows that judge it would look better than it is.
+        train, stopping = deal(
+            train, group_numbers(rows), [1 - _STOPPING_SHARE, _STOPPING_SHARE], rng
+        )
+
+    fitted = []
+    for option in options:
+        if option.trains:
+            say(f"training {option.entrant.name} on {len(train):,} rows")
+        try:
+            seen = (for_training(rows[part], option.fields) for part in (train, stopping))
+            option.method.fit(*seen, seed=seed)
+            fitted.append(option)
+        except NotApplicable as error:
+            if not fitted and option is options[-1]:
+                raise InputError(f"{option.entrant.name} is not applicable: {error}") from None
+    if len(fitted) == 1:
+        return fitted[0], parts
+    return _best(fitted, rows[parts["validation"]], seed, protocol), parts

@@ -1,0 +1,67 @@
+"""One run's figures, from its scores."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from rejbench.benchmark.runs import RunScores
+from rejbench.metrics import Ranking, rejection_loss
+from rejbench.splits import Split
+from rejbench.thresholds import Certifier, fitted_threshold, one_row_per_group
+
+
+class Figure(NamedTuple):
+    metric: str
+    value: float
+    target: float = math.nan
+    cost: float = math.nan
+    note: str = ""  # why the value is NaN
+
+
+def _decisions(
+    accepted: np.ndarray, correct: np.ndarray, prefix: str = "", **at: float
+) -> Iterator[Figure]:
+    count = int(accepted.sum())
+    figures = (
+        Figure(f"{prefix}precision", float(correct[accepted].mean()))
+        if count
+        else Figure(f"{prefix}precision", math.nan, note="nothing was accepted"),
+        Figure(f"{prefix}coverage", count / len(correct)),
+        Figure(f"{prefix}accepted", count),
+    )
+    return (figure._replace(**at) for figure in figures)  # type: ignore[arg-type]
+
+
+def run_figures(
+    scores: RunScores,
+    split: Split,
+    correct: np.ndarray,
+    groups: np.ndarray,
+    targets: Mapping[float, float],
+    confidence_level: float,
+) -> Iterator[Figure]:
+    """`targets` maps a target as tables show it to this run's own value of it."""
+    outcomes = correct[split.test]
+    test = Ranking.of(scores.test, outcomes)
+    for metric in ("aurc", "naurc", "auroc", "augrc"):
+        value = getattr(test, metric)()
+        yield Figure(metric, value, note="the test rows have one outcome" * math.isnan(value))
+
+    calibration = Ranking.of(scores.calibration, correct[split.calibration])
+    independent = one_row_per_group(groups[split.calibration], split.seed)
+    certifier = Certifier.of(
+        Ranking.of(scores.validation, correct[split.validation]),
+        Ranking.of(scores.calibration[independent], correct[split.calibration][independent]),
+    )
+    for shown, target in targets.items():
+        yield Figure("coverage_at_precision", test.coverage_at_precision(target), shown)
+        fitted = fitted_threshold(calibration, target)
+        yield from _decisions(scores.test > fitted, outcomes, target=shown)
+        certified = certifier.threshold(target, confidence_level)
+        yield from _decisions(scores.test > certified, outcomes, "certified_", target=shown)
+
+    for cost, values in scores.test_by_cost.items():
+        yield from _decisions(values > 0, outcomes, cost=cost)
+        yield Figure("rejection_loss", rejection_loss(values > 0, outcomes, cost=cost), cost=cost)

@@ -1,0 +1,179 @@
+"""From each task's scores to the long tables that reports read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from rejbench.benchmark.bootstrap import Difference, paired_differences
+from rejbench.benchmark.figures import Figure, run_figures
+from rejbench.benchmark.runs import FAILED, Outcome
+from rejbench.fields import PARTS
+from rejbench.metrics import coverage_limit
+from rejbench.predictions import Predictions
+from rejbench.predictions import field as required
+from rejbench.progress import say
+from rejbench.settings import EvaluationSettings, Protocol
+from rejbench.splits import Split, group_numbers, has_official_test
+
+KEY = ["task", "method", "track", "metric", "target", "cost"]
+_LOWER_TARGETS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85)
+
+
+@dataclass(frozen=True)
+class ScoredTask:
+    name: str
+    rows: Predictions
+    splits: Sequence[Split]
+    outcomes: Mapping[str, Outcome]
+    description: str = ""
+    checksums: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TaskFacts:
+    """What a report says of a task, beside the methods' figures."""
+
+    name: str
+    description: str
+    checksums: Mapping[str, str]
+    accuracy: float  # on the test rows
+    part_sizes: Mapping[str, int]  # in the first run
+    runs: int
+    cross_validated: bool
+    grouped: bool
+    half_error_target: float | None
+    limits: Mapping[float, float]  # the theoretical coverage at each target
+    problems: Mapping[str, tuple[str, str]]  # by method: its problem, and the reason
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Results:
+    runs: pd.DataFrame
+    summary: pd.DataFrame
+    comparisons: pd.DataFrame
+    tasks: Sequence[TaskFacts]
+    not_run: Mapping[str, str]  # by task: the reason and the remedy
+    protocol: Protocol
+
+    @property
+    def failures(self) -> list[tuple[str, str, str]]:
+        """The task, the method and its traceback."""
+        return [
+            (facts.name, method, reason)
+            for facts in self.tasks
+            for method, (problem, reason) in facts.problems.items()
+            if problem == FAILED
+        ]
+
+
+def _targets(
+    task: ScoredTask, fixed: Sequence[float]
+) -> tuple[list[dict[float, float]], float | None]:
+    """Each run's targets, by the value that tables show, and the shown half-error target."""
+    correct = required(task.rows, "correct")
+    accuracies = np.array([np.delete(correct, split.test).mean() for split in task.splits])
+    accuracy = accuracies.mean()
+    lower = [target for target in _LOWER_TARGETS if accuracy < target < min(fixed)]
+    common = {target: target for target in (*lower, *fixed)}
+    if accuracy == 1:
+        return [common] * len(accuracies), None
+    shown = min(round(float(1 + accuracy) / 2, 6), 0.999999)
+    halves = np.minimum((1 + accuracies) / 2, 0.999999)
+    return [dict(sorted((common | {shown: half}).items())) for half in halves], shown
+
+
+def _evaluate_task(
+    task: ScoredTask, baseline: str, settings: EvaluationSettings
+) -> tuple[TaskFacts, list[tuple], list[tuple]]:
+    say(f"{task.name}: computing figures and paired differences")
+    correct, groups = required(task.rows, "correct"), group_numbers(task.rows)
+    targets, half_error_target = _targets(task, settings.targets)
+    scored = {name: outcome for name, outcome in task.outcomes.items() if not outcome.problem}
+    figures = [
+        (task.name, name, outcome.track, run, *figure)
+        for name, outcome in scored.items()
+        for run, (scores, split) in enumerate(zip(outcome.runs, task.splits, strict=True))
+        for figure in run_figures(
+            scores, split, correct, groups, targets[run], settings.confidence_level
+        )
+    ]
+    notes = [f"{name}: {note}" for name, outcome in scored.items() for note in outcome.notes]
+    if scored and baseline not in scored:
+        notes.append(f"{baseline} has no scores here, so {next(iter(scored))} is the baseline.")
+        baseline = next(iter(scored))
+    differences = []
+    if scored:
+        tests = {name: [run.test for run in outcome.runs] for name, outcome in scored.items()}
+        differences = paired_differences(
+            tests,
+            baseline,
+            task.splits,
+            correct,
+            groups,
+            settings.bootstrap,
+            settings.confidence_level,
+        )
+
+    accuracy = float(np.mean([correct[split.test].mean() for split in task.splits]))
+    facts = TaskFacts(
+        name=task.name,
+        description=task.description,
+        checksums=task.checksums,
+        accuracy=accuracy,
+        part_sizes={part: len(getattr(task.splits[0], part)) for part in PARTS},
+        runs=len(task.splits),
+        cross_validated=not has_official_test(task.rows),
+        grouped=task.rows.groups is not None,
+        half_error_target=half_error_target,
+        limits={target: coverage_limit(accuracy, target) for target in targets[0]},
+        problems={n: (o.problem, o.reason) for n, o in task.outcomes.items() if o.problem},
+        notes=notes,
+    )
+    return facts, figures, [(task.name, *difference) for difference in differences]
+
+
+def evaluate(
+    tasks: Sequence[ScoredTask],
+    not_run: Mapping[str, str],
+    baseline: str,
+    protocol: Protocol,
+) -> Results:
+    evaluated = [_evaluate_task(task, baseline, protocol.evaluation) for task in tasks]
+    runs = pd.DataFrame(
+        [row for _, figures, _ in evaluated for row in figures],
+        columns=["task", "method", "track", "run", *Figure._fields],
+    ).astype(dict.fromkeys(("value", "target", "cost"), float))[[*KEY, "run", "value", "note"]]
+    summary = (
+        runs.groupby(KEY, dropna=False, sort=False)["value"]
+        .agg(mean="mean", sd="std", runs="count")
+        .reset_index()
+    )
+    comparisons = pd.DataFrame(
+        [row for _, _, differences in evaluated for row in differences],
+        columns=["task", *Difference._fields],
+    )
+    return Results(runs, summary, comparisons, [item[0] for item in evaluated], not_run, protocol)
+
+
+def row_scores(tasks: Sequence[ScoredTask]) -> pd.DataFrame:
+    """Every method's score for every test row. `row` counts from 0."""
+    frames = [
+        pd.DataFrame(
+            {
+                "task": task.name,
+                "method": name,
+                "run": run,
+                "row": split.test,
+                "correct": required(task.rows, "correct")[split.test].astype(np.int8),
+                "score": scores.test,
+            }
+        )
+        for task in tasks
+        for name, outcome in task.outcomes.items()
+        for run, (scores, split) in enumerate(zip(outcome.runs, task.splits, strict=False))
+    ]
+    columns = ["task", "method", "run", "row", "correct", "score"]
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)

@@ -1,0 +1,136 @@
+"""A column's cells as numbers, outcomes or names, however they were typed."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from rejbench.errors import InputError
+
+_RIGHT = ("1", "true", "t", "yes", "y", "right", "correct")
+_WRONG = ("0", "-1", "false", "f", "no", "n", "wrong", "incorrect")
+_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?"
+_MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+
+
+def _thousands(mark: str) -> str:
+    return rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+"
+
+
+def cell_error(column: pd.Series, position: int, problem: str) -> InputError:
+    value = column.iloc[position]
+    blank = np.ndim(value) == 0 and (pd.isna(value) or not str(value).strip())
+    shown = "is empty or NaN" if blank else f"holds {str(value)[:40]!r}"
+    return InputError(f"column {column.name!r}, row {column.index[position]} {shown}: {problem}")
+
+
+def refuse_cells(column: pd.Series, bad: Any, problem: str) -> None:
+    bad = np.asarray(bad, bool)
+    if bad.any():
+        raise cell_error(column, int(bad.argmax()), problem)
+
+
+def _text(column: pd.Series) -> pd.Series:
+    return column.astype("string[pyarrow]").fillna("").str.strip()
+
+
+def _floats(text: pd.Series) -> np.ndarray:
+    return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _with_decimal_points(column: pd.Series, text: pd.Series, separator: str) -> pd.Series:
+    """Decimal commas as points, and marks between thousands dropped, where that is certain."""
+    points = text.str.contains(".", regex=False)
+    commas = text.str.contains(",", regex=False)
+    if not commas.any():
+        return text
+    could_group = text.str.fullmatch(_thousands(",") + r"(\.\d*)?")
+    if could_group[commas].all() and (points.any() or (text.str.count(",") > 1).any()):
+        return text.str.replace(",", "")
+    if could_group[commas].all() and separator != ";":
+        refuse_cells(
+            column, commas, "its comma may mark decimals or thousands; use a point, or none"
+        )
+    grouped = text.str.fullmatch(_thousands(".") + r"(,\d*)?")
+    refuse_cells(column, points & ~grouped, "other rows have decimal commas; use one kind")
+    if not (points & commas).any():
+        refuse_cells(column, points, "other rows have decimal commas; use one kind")
+    return text.str.replace(".", "", regex=False).str.replace(",", ".")
+
+
+def numbers(column: pd.Series, separator: str) -> np.ndarray:
+    if pd.api.types.is_numeric_dtype(column):
+        values = column.to_numpy(
+            np.float32 if column.dtype == np.float32 else float, na_value=np.nan
+        )
+    else:
+        text = _text(column)
+        try:
+            values = _floats(text)
+        except pa.ArrowInvalid:
+            text = text.str.lower().str.replace("−", "-").replace({"true": "1", "false": "0"})
+            refuse_cells(column, text.isin(_MISSING), "a number is needed")
+            percent = text.str.endswith("%").to_numpy(bool)
+            text = text.str.removesuffix("%").str.strip()
+            text = _with_decimal_points(column, text, separator)
+            refuse_cells(column, ~text.str.fullmatch(_NUMBER), "that is not a number")
+            # Moving the point in the text gives the very float that the plain fraction would.
+            refuse_cells(column, percent & text.str.contains("e|inf"), "that is not a percentage")
+            values = _floats(text.mask(percent, text + "e-2"))
+    refuse_cells(column, np.isnan(values), "a number is needed")
+    return values
+
+
+def refuse_mixed_decimals(columns: list[pd.Series]) -> None:
+    """Beside columns with decimal commas, "1.234" may be a thousand times what it seems."""
+    texts = [_text(column) for column in columns]
+    commas = [text.str.contains(",", regex=False).any() for text in texts]
+    for column, text, has_commas in zip(columns, texts, commas, strict=True):
+        points = text.str.contains(".", regex=False)
+        if any(commas) and not has_commas and text[points].str.fullmatch(_thousands(".")).all():
+            refuse_cells(
+                column, points, "other columns have decimal commas, so this may be thousands"
+            )
+
+
+def number_lists(column: pd.Series) -> np.ndarray:
+    """A column whose cells are lists, as Parquet and JSON allow."""
+    sizes = np.array([len(cell) if isinstance(cell, (list, np.ndarray)) else -1 for cell in column])
+    refuse_cells(column, sizes < 0, "a list of numbers is needed")
+    refuse_cells(column, sizes != sizes[0], f"the first row's list has {sizes[0]} numbers")
+    try:
+        return np.stack([np.asarray(c, getattr(c, "dtype", float)) for c in column])
+    except (TypeError, ValueError):
+        raise InputError(f"column {column.name!r} must hold lists of numbers") from None
+
+
+def name_key(name: object) -> str:
+    """One spelling for a heading or a class, whatever its case, spacing or trailing zeros."""
+    text = str(name).strip().casefold().replace("−", "-")
+    if whole := re.fullmatch(r"([+-]?\d+)([.,]0*)?", text):
+        return str(int(whole[1]))
+    return re.sub(r"(?<=\S)[\s_-]+(?=\S)", "_", text)
+
+
+def names(column: pd.Series) -> np.ndarray:
+    which, spellings = pd.factorize(_text(column))
+    keys = np.array([name_key(spelling) for spelling in spellings], str)[which]
+    refuse_cells(column, np.isin(keys, ("", "nan", "#n/a")), "a value is needed")
+    return keys
+
+
+def identifiers(column: pd.Series) -> np.ndarray:
+    """Like names, but "007" and "7" stay apart."""
+    text = _text(column)
+    refuse_cells(column, text == "", "a value is needed")
+    return text.to_numpy(str)
+
+
+def outcomes(column: pd.Series) -> np.ndarray:
+    keys = names(column)
+    refuse_cells(column, ~np.isin(keys, _RIGHT + _WRONG), "use 1/0, 1/-1, true/false or yes/no")
+    if (keys == "0").any():
+        refuse_cells(column, keys == "-1", "0 occurs too, so it is unclear which means wrong")
+    return np.isin(keys, _RIGHT)

@@ -1,0 +1,230 @@
+"""What each column of a user's table means, and the Predictions that follow."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rejbench.errors import BadValue, InputError
+from rejbench.files import cells
+from rejbench.files.cells import name_key
+from rejbench.files.tables import Table
+from rejbench.predictions import Predictions
+
+# Each role, as users name it, and its field. The last three are prefixes.
+ROLES = {
+    "correct": "correct",
+    "label": "labels",
+    "prediction": "predicted",
+    "confidence": "confidence",
+    "split": "split",
+    "group": "groups",
+    "prob": "probabilities",
+    "logit": "logits",
+    "feature": "features",
+}
+_WIDE = ("probabilities", "logits", "features")
+_FIELD_OF = ROLES | {name: name for name in ROLES.values()} | {"probability": "probabilities"}
+LABELLING = ("correct", "labels", "split", "groups")
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)  # by role: a heading or a prefix
+    scores: Sequence[str] = ()  # higher means accept sooner
+    uncertainties: Sequence[str] = ()  # lower means accept sooner
+
+    def __post_init__(self) -> None:
+        for name in ("scores", "uncertainties"):
+            if isinstance(getattr(self, name), str):
+                object.__setattr__(self, name, [getattr(self, name)])
+        if unknown := [role for role in self.columns if role not in _FIELD_OF]:
+            raise InputError(f"{unknown[0]!r} is not a column's role: use {', '.join(ROLES)}")
+        if both := set(self.scores) & set(self.uncertainties):
+            raise InputError(f"{both.pop()!r} cannot be both a score and an uncertainty")
+
+    @property
+    def renamed(self) -> dict[str, str]:
+        return {_FIELD_OF[role]: name for role, name in self.columns.items()}
+
+    @property
+    def directions(self) -> dict[str, int]:
+        return dict.fromkeys(self.scores, 1) | dict.fromkeys(self.uncertainties, -1)
+
+    def role_of(self, heading: object) -> tuple[str, str] | None:
+        """A heading's field and, after a prefix, its class or feature."""
+        text, renamed = str(heading).strip().casefold(), self.renamed
+        for name, given in renamed.items():
+            if name_key(text) == name_key(given):
+                return name, ""
+        for name in renamed.keys() & _WIDE:
+            prefix = re.escape(renamed[name].casefold().rstrip("*"))
+            if found := re.fullmatch(rf"{prefix}[\s_]?(.+)", text):
+                return name, name_key(found[1])
+        found = re.fullmatch(r"([a-z]+)(?:(?:[\s_.-]|(?=\d))(.+))?", text)
+        name = _FIELD_OF.get(found[1], "") if found else ""
+        if not found or not name or name in renamed:
+            return None
+        if found[2]:
+            is_score = name_key(text) in map(name_key, self.directions)
+            return (name, name_key(found[2])) if name in _WIDE and not is_score else None
+        return (name, "") if name not in _WIDE or found[1] == name else None
+
+    def for_unlabelled_rows(self) -> "ColumnOptions":
+        kept = {
+            role: name for role, name in self.columns.items() if _FIELD_OF[role] not in LABELLING
+        }
+        return replace(self, columns=kept)
+
+    def is_known(self, heading: str) -> bool:
+        return bool(self.role_of(heading)) or name_key(heading) in map(name_key, self.directions)
+
+
+@dataclass(frozen=True)
+class Reading:
+    rows: Predictions
+    # For each field that was read, its classes or features in order. None without a table.
+    layout: dict[str, list[str]] | None = None
+    account: Sequence[str] = ()  # how each column was read
+    source: Any = None  # the Table, or an archive's arrays
+
+
+def _natural(key: str) -> tuple:
+    return (0, int(key), "") if re.fullmatch(r"-?\d+", key) else (1, 0, key)
+
+
+def _assign(table: Table, options: ColumnOptions) -> dict[str, dict[str, pd.Series]]:
+    """By field, its columns by class or feature, in an order that the file's does not affect."""
+    found: dict[str, dict[str, pd.Series]] = {}
+    score_names = {name_key(name): name for name in options.directions}
+    for heading, column in table.cells.items():
+        roles = [role] if (role := options.role_of(heading)) else []
+        roles += [("scores", score_names[key]) for key in [name_key(heading)] if key in score_names]
+        for name, key in roles:
+            if key in found.setdefault(name, {}):
+                other = found[name][key].name
+                raise InputError(f"columns {other!r} and {heading!r} both read as {name}: drop one")
+            found[name][key] = column
+    absent = [given for name, given in options.renamed.items() if name not in found]
+    absent += [name for name in options.directions if name not in found.get("scores", {})]
+    if absent or not found:
+        problem = f"there is no column {absent[0]!r}" if absent else "no column has a known name"
+        raise InputError(
+            f"{problem}. It has {_listing(table.cells.columns)}; --column ROLE=NAME maps a name to "
+            f"one of {', '.join(ROLES)}"
+        )
+    return {
+        name: {key: columns[key] for key in sorted(columns, key=_natural)}
+        for name, columns in found.items()
+    }
+
+
+def _listing(names: Any) -> str:
+    shown = [repr(name) for name in names]
+    if len(shown) > 12:
+        return f"{', '.join(shown[:3])}, ... {shown[-1]} ({len(shown)} in all)"
+    return ", ".join(shown)
+
+
+def _matrix(columns: dict[str, pd.Series], separator: str) -> np.ndarray:
+    if "" in columns:
+        if len(columns) > 1:
+            raise InputError(f"column {columns[''].name!r} doubles the columns with that prefix")
+        return cells.number_lists(columns[""])
+    single = all(column.dtype == np.float32 for column in columns.values())
+    rows = len(next(iter(columns.values())))
+    matrix = np.empty((rows, len(columns)), np.float32 if single else np.float64)
+    for index, column in enumerate(columns.values()):
+        matrix[:, index] = cells.numbers(column, separator)
+    return matrix
+
+
+def _class_numbers(column: pd.Series, classes: list[str]) -> np.ndarray:
+    positions = pd.Index(classes).get_indexer(cells.names(column))
+    cells.refuse_cells(column, positions < 0, f"the columns name the classes {_listing(classes)}")
+    return positions
+
+
+def _located(error: BadValue, found: dict[str, dict[str, pd.Series]]) -> InputError:
+    """The same complaint, by the table's own column and row."""
+    columns = list(found.get(error.field.removeprefix("sum of "), {}).values())
+    if not columns:
+        return error
+    if len(error.place) == 1 and len(columns) > 1:
+        return InputError(
+            f"columns {columns[0].name!r} to {columns[-1].name!r}, row "
+            f"{columns[0].index[error.place[0]]} give {error.value:.6g}: {error.problem}"
+        )
+    column = columns[error.place[-1] if len(columns) > 1 else 0]
+    return cells.cell_error(column, error.place[0], error.problem)
+
+
+def _refuse_disjoint_classes(
+    found: dict[str, dict[str, pd.Series]], fields: dict[str, Any]
+) -> None:
+    if {"labels", "predicted"} <= fields.keys() and not np.isin(
+        fields["predicted"], fields["labels"]
+    ).any():
+        label, prediction = (found[name][""].name for name in ("labels", "predicted"))
+        raise InputError(f"columns {label!r} and {prediction!r} share no class: spell them alike")
+
+
+def read_columns(table: Table, options: ColumnOptions, labelled: bool) -> Reading:
+    found = _assign(table, options)
+    if not len(table.cells):
+        raise InputError("it has a header but no rows")
+    if not labelled:
+        found = {name: columns for name, columns in found.items() if name not in LABELLING}
+    if table.separator != ",":
+        numeric = found.keys() & {*_WIDE, "confidence", "scores"}
+        cells.refuse_mixed_decimals([c for name in sorted(numeric) for c in found[name].values()])
+    fields = {name: _matrix(found[name], table.separator) for name in _WIDE if name in found}
+    layout = {
+        name: [str(i) for i in range(values.shape[1])] if "" in found[name] else list(found[name])
+        for name, values in fields.items()
+    }
+    classes = layout.get("logits") or layout.get("probabilities")
+    if classes != layout.get("probabilities", classes):
+        raise InputError("the logit and probability columns name different classes")
+
+    def class_values(column: pd.Series) -> np.ndarray:
+        return _class_numbers(column, classes) if classes else cells.names(column)
+
+    readers: dict[str, Any] = {
+        "correct": cells.outcomes,
+        "labels": class_values,
+        "predicted": class_values,
+        "confidence": lambda column: cells.numbers(column, table.separator),
+        "split": cells.names,
+        "groups": cells.identifiers,
+    }
+    fields |= {name: read(found[name][""]) for name, read in readers.items() if name in found}
+    if not classes and labelled:
+        _refuse_disjoint_classes(found, fields)
+    layout |= {"confidence": []} if "confidence" in found else {}
+    scores = {
+        name: options.directions[name] * cells.numbers(column, table.separator)
+        for name, column in found.get("scores", {}).items()
+    }
+    if not layout and not scores:
+        raise InputError(
+            "there is nothing to score by: add confidence, prob_*, logit_* or feature_* columns, "
+            f"or name one with --column or --score. It has {_listing(table.cells.columns)}"
+        )
+    try:
+        rows = Predictions(**fields, scores=scores or None)
+    except BadValue as error:
+        raise _located(error, found) from None
+
+    account = [f"{name}: {_listing([c.name for c in found[name].values()])}" for name in fields]
+    account += [
+        f"score, {'higher' if options.directions[name] > 0 else 'lower'} is better: {column.name!r}"
+        for name, column in found.get("scores", {}).items()
+    ]
+    used = {column.name for columns in found.values() for column in columns.values()}
+    if ignored := [heading for heading in table.cells.columns if heading not in used]:
+        account.append(f"not used: {_listing(ignored)}")
+    return Reading(rows, layout, account, table)

@@ -1,0 +1,96 @@
+"""The one way in for users' rows: a file, a DataFrame or Predictions."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rejbench.arrays import as_numbers
+from rejbench.errors import InputError, naming
+from rejbench.files.archives import read_archive, refuse_size, split_fields
+from rejbench.files.columns import LABELLING, ROLES, ColumnOptions, Reading, read_columns
+from rejbench.files.tables import Table, file_kind, read_table
+from rejbench.predictions import Predictions, available_fields
+from rejbench.progress import say
+
+_TIED_SHARE = 0.2
+
+
+def _read_npz(path: Path, options: ColumnOptions, labelled: bool) -> Reading:
+    arrays = read_archive(path, "predictions", 1)[1]
+    refuse_size(cells=sum(array.size for array in arrays.values()))
+    fields, others = split_fields(arrays)
+    account = [f"{name}: {name!r}" for name in fields if name not in options.renamed]
+    defaults = {ROLES[role]: role for role in ROLES if role in others and ROLES[role] not in fields}
+    for given in (*options.renamed.values(), *options.directions):
+        if given not in arrays:
+            raise InputError(f"there is no array {given!r}. It has {', '.join(arrays)}")
+    for name, given in (defaults | options.renamed).items():
+        fields[name] = arrays[given]
+        account.append(f"{name}: {given!r}")
+        others.pop(given, None)
+    for name, direction in options.directions.items():
+        fields.setdefault("scores", {})[name] = direction * as_numbers(
+            name, arrays[name], dimensions=1
+        )
+        account.append(f"score, {'higher' if direction > 0 else 'lower'} is better: {name!r}")
+        others.pop(name, None)
+    if others:
+        account.append(f"not used: {', '.join(map(repr, others))}")
+    fields = {name: values for name, values in fields.items() if labelled or name not in LABELLING}
+    if not fields:
+        raise InputError(f"no array has a field's name, such as logits. It has {', '.join(arrays)}")
+    return Reading(Predictions(**fields), None, account, arrays)
+
+
+def read_rows(data: Any, options: ColumnOptions, *, labelled: bool = True) -> Reading:
+    """Unlabelled, the columns that only fitting needs are left unread, so they may be blank."""
+    if isinstance(data, Predictions):
+        return Reading(data)
+    if isinstance(data, pd.DataFrame):
+        return read_columns(Table(data), options, labelled)
+    if not isinstance(data, (str, PathLike)):
+        raise InputError(
+            f"rows must be Predictions, a DataFrame or a file's path, not {type(data).__name__}: "
+            "wrap arrays and tensors as Predictions(logits=..., labels=...)"
+        )
+    path = Path(data)
+    with naming(path):
+        if not path.is_file():
+            raise InputError("there is no such file")
+        if file_kind(path) == ".npz":
+            return _read_npz(path, options, labelled)
+        return read_columns(read_table(path, options.is_known), options, labelled)
+
+
+def require_usable(rows: Predictions, fewest: int, both_outcomes: bool) -> None:
+    if rows.correct is None:
+        raise InputError(
+            "nothing says which rows are right: add correct, or label with prediction, "
+            "prob_* or logit_* (--column correct=NAME maps another name)"
+        )
+    if not available_fields(rows) - {*LABELLING, "predicted"}:
+        raise InputError("there is nothing to score by: add confidence, logits or features")
+    if len(rows) < fewest:
+        raise InputError(f"too few rows: there are {len(rows)}, and at least {fewest} are needed")
+    if both_outcomes and rows.correct.min() == rows.correct.max():
+        outcome = "right" if rows.correct[0] else "wrong"
+        raise InputError(f"correct has only one outcome: all {len(rows):,} rows are {outcome}")
+
+
+def announce(name: str, reading: Reading) -> None:
+    """Say how the columns were read, and warn of rounding that blunts every ranking."""
+    rows = reading.rows
+    if reading.account:
+        say("\n  ".join([f"{name}: read {len(rows):,} rows", *reading.account]))
+    if rows.logits is None and rows.confidence is not None:
+        counts = np.unique(rows.confidence, return_counts=True)[1]
+        # A tie matters when it is a noticeable step in coverage.
+        tied = counts[counts > max(1, len(rows) / 1000)].sum() / len(rows)
+        if tied > _TIED_SHARE:
+            say(
+                f"warning: {name}: {tied:.0%} of rows have a tied confidence, as rounding causes. "
+                "No threshold can part them; logits or more digits would."
+            )

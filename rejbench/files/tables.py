@@ -1,0 +1,170 @@
+"""Users' tables as cells under their headings. What the columns mean is left to columns.py."""
+
+import csv
+import io
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rejbench.errors import InputError
+from rejbench.files.archives import refuse_size
+
+_SEPARATORS = ",;\t|"
+_HEADER_SEARCH_ROWS = 50
+_CHUNK_CELLS = 2_000_000
+_COMPRESSIONS = (".gz", ".bz2", ".zst")
+
+
+@dataclass(frozen=True)
+class Table:
+    cells: pd.DataFrame  # indexed by the row numbers that messages give
+    separator: str = ","
+
+
+def _open_text(path: Path) -> io.TextIOWrapper:
+    return io.TextIOWrapper(pa.input_stream(str(path)), encoding="utf-8-sig", newline="")
+
+
+def _refuse_large_text(path: Path) -> None:
+    """Count bytes and cells as they stream past, and stop as soon as there are too many."""
+    refuse_size(size=path.stat().st_size)
+    size, counts = 0, dict.fromkeys(_SEPARATORS.encode() + b"\n", 0)
+    with pa.input_stream(str(path)) as stream:
+        while block := stream.read(2**24):
+            size += len(block)
+            counts = {mark: count + block.count(mark) for mark, count in counts.items()}
+            refuse_size(size=size, cells=max(counts.values()))
+
+
+def _find_header(path: Path, is_known: Callable[[str], bool]) -> tuple[str, int, list[str]]:
+    """The separator and row that give the most known headings; titles above that row are left."""
+    with _open_text(path) as text:
+        lines = list(islice(iter(lambda: text.readline(2**22), ""), _HEADER_SEARCH_ROWS))
+    options = []
+    for separator in _SEPARATORS:
+        try:
+            for row, cells in enumerate(
+                csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            ):
+                if filled := sum(bool(cell.strip()) for cell in cells):
+                    options.append(
+                        ((sum(map(is_known, cells)), filled, -row), separator, row, cells)
+                    )
+        except csv.Error:  # with the wrong separator, a whole line can be one oversized cell
+            continue
+    if not options:
+        raise InputError("it is empty, or not a table")
+    return max(options, key=lambda option: option[0])[1:]
+
+
+def _read_delimited(path: Path, is_known: Callable[[str], bool]) -> Table:
+    separator, header_row, headings = _find_header(path, is_known)
+    width = len(headings)
+    with _open_text(path) as text:
+        chunks = pd.read_csv(
+            text,
+            sep=separator,
+            skiprows=header_row,
+            names=range(width + 1),  # one to spare, to catch rows that are too long
+            dtype="string[pyarrow]",
+            na_filter=False,
+            skipinitialspace=separator == ",",  # or a typed `, "a, b"` would be two cells
+            skip_blank_lines=False,
+            chunksize=max(2, _CHUNK_CELLS // width),
+        )
+        cells = pd.concat(chunks).iloc[1:]
+    cells.index += header_row + 1
+    if (too_long := cells.pop(width).str.strip() != "").any():
+        raise InputError(f"row {too_long.idxmax()} has more cells than the header")
+
+    empty = cells.index
+    for column in cells:
+        empty = empty[(cells.loc[empty, column].str.strip() == "").to_numpy(bool)]
+    cells = cells.drop(index=empty) if len(empty) else cells
+    used = [i for i in range(width) if headings[i].strip() or (cells[i].str.strip() != "").any()]
+    return Table(cells[used].set_axis([headings[i] for i in used], axis=1), separator)
+
+
+def _read_json_lines(path: Path) -> Table:
+    chunks = []
+    with _open_text(path) as text:
+        lines = ((number, line) for number, line in enumerate(text, start=1) if line.strip())
+        while batch := list(islice(lines, 2000)):
+            records = {number: _json_record(number, line) for number, line in batch}
+            chunks.append(pd.DataFrame(list(records.values()), index=list(records), dtype=object))
+            chunks[-1] = chunks[-1].apply(_compact)
+    if not chunks:
+        raise InputError("it is empty")
+    return Table(pd.concat(chunks))
+
+
+def _json_record(number: int, line: str) -> dict:
+    try:
+        record = json.loads(line)
+    except ValueError as error:
+        raise InputError(f"row {number} is not JSON ({error})") from None
+    if not isinstance(record, dict):
+        raise InputError(f"row {number} is not a JSON object: JSON Lines has one on each line")
+    return record
+
+
+def _compact(column: pd.Series) -> pd.Series:
+    """Floats and lists of them as arrays. Other values stay as they came, long integers too."""
+    if pd.api.types.infer_dtype(column, skipna=False) == "floating":
+        return column.astype(float)
+    return column.map(_compact_cell) if isinstance(column.iloc[0], list) else column
+
+
+def _compact_cell(cell: object) -> object:
+    is_floats = isinstance(cell, list) and cell and all(type(item) is float for item in cell)
+    return np.array(cell) if is_floats else cell
+
+
+def _read_parquet(path: Path) -> Table:
+    metadata = pq.read_metadata(path)
+    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    refuse_size(
+        size=sum(group.total_byte_size for group in groups),
+        cells=sum(group.column(i).num_values for group in groups for i in range(group.num_columns)),
+    )
+    table = pq.read_table(path)
+    cells = table.to_pandas(ignore_metadata=True, integer_object_nulls=True, self_destruct=True)
+    cells.index += 1
+    return Table(cells)
+
+
+def file_kind(path: Path) -> str:
+    name = path.name.lower()
+    return Path(Path(name).stem if name.endswith(_COMPRESSIONS) else name).suffix
+
+
+def read_table(path: Path, is_known: Callable[[str], bool]) -> Table:
+    kind = file_kind(path)
+    if kind not in (
+        ".csv",
+        ".tsv",
+        ".tab",
+        ".txt",
+        ".jsonl",
+        ".ndjson",
+        ".json",
+        ".parquet",
+        ".pq",
+    ):
+        raise InputError("its name must end in .csv, .tsv, .jsonl, .parquet or .npz")
+    try:
+        if kind in (".parquet", ".pq"):
+            return _read_parquet(path)
+        _refuse_large_text(path)
+        return _read_json_lines(path) if "json" in kind else _read_delimited(path, is_known)
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text: save it as CSV UTF-8") from None
+    except (pd.errors.ParserError, pa.ArrowException) as error:
+        raise InputError(f"it cannot be read as a table: {' '.join(str(error).split())}") from None

@@ -1,0 +1,1 @@
+"""params.yaml and the stages of dvc.yaml. Private: use `dvc repro`."""

@@ -1,0 +1,1 @@
+"""Long tables as tables, figures and pages. Nothing here computes a metric."""

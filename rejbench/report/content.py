@@ -1,0 +1,107 @@
+"""What a report says, and in what order."""
+
+import re
+from collections.abc import Iterator
+
+from rejbench.benchmark.results import Results, TaskFacts
+from rejbench.benchmark.runs import FAILED
+from rejbench.machine import processor, versions
+from rejbench.report.document import Block, Heading, Paragraph, Picture, Table, Verbatim
+from rejbench.report.plots import precision_coverage_figure
+from rejbench.report.tables import TaskSummary, cost_table, precision_table, ranking_table
+
+
+def describe_runs(facts: TaskFacts) -> str:
+    runs = (
+        f"the {facts.runs} folds of a shuffled cross-validation"
+        if facts.cross_validated
+        else f"{facts.runs} training seeds over one split, so a method that trains nothing has "
+        "no spread"
+    )
+    sizes = ", ".join(f"{size:,} {part}" for part, size in facts.part_sizes.items())
+    return (
+        f"The predictor is right on {facts.accuracy:.1%} of test rows. A run has {sizes} rows. "
+        f"Figures are mean ± sample standard deviation over {runs}."
+    )
+
+
+def _task_blocks(summary: TaskSummary, picture_path: str) -> Iterator[Block]:
+    facts = summary.facts
+    yield Heading(facts.name)
+    yield Paragraph(f"{facts.description} {describe_runs(facts)}".strip())
+    for method, (problem, reason) in facts.problems.items():
+        if problem == FAILED:
+            yield Paragraph(f"{method} failed:", warning=True)
+            yield Verbatim(reason)
+        else:
+            yield Paragraph(f"{method} is not applicable: {reason}.")
+    yield from map(Paragraph, facts.notes)
+    if not summary.tracks:
+        return
+    yield Picture(
+        picture_path,
+        precision_coverage_figure(summary),
+        "Test precision against coverage. Bars are one standard deviation over runs. A point is "
+        "drawn where every run accepted something.",
+    )
+    tables = (
+        ranking_table(summary),
+        precision_table(summary),
+        precision_table(summary, "certified_"),
+        cost_table(summary),
+    )
+    yield from (table for table in tables if table.rows)
+
+
+def _overview(summaries: list[TaskSummary]) -> Table:
+    methods = list(dict.fromkeys(method for summary in summaries for method in summary.tracks))
+    return Table(
+        "Overview",
+        "Test naurc: 0 is a perfect ranking and 1 is chance. Each task's ranking table says which "
+        "differences are more than noise, and what each method was shown.",
+        [(heading, []) for heading in ("method", *(item.facts.name for item in summaries))],
+        [[method, *(item.text(method, "naurc") for item in summaries)] for method in methods],
+    )
+
+
+def _provenance(results: Results) -> Iterator[Block]:
+    yield Heading("How this was made")
+    network = results.protocol.network
+    rates = " and ".join(f"{rate:g}" for rate in network.learning_rates)
+    yield Paragraph(
+        f"Every network has hidden widths {'-'.join(map(str, network.hidden))} and, for each cost, "
+        f"the same budget: Adam at rates {rates}, for up to {network.epochs} epochs, with the rate "
+        "and the epoch chosen on validation rows. The paper searched further: rates from 1e-7 to "
+        f"1e-4, and 20 to 100 epochs. The surrogate's alpha is {network.alpha:g}. Outside the "
+        "table by cost, a method trained for each cost is represented by its network with the "
+        "lowest validation aurc."
+    )
+    libraries = ", ".join(f"{name} {version}" for name, version in versions().items())
+    yield Paragraph(f"Processor: {processor()}. Versions: {libraries}.")
+    checksums = [
+        f"{checksum}  {facts.name}: {file}"
+        for facts in results.tasks
+        for file, checksum in facts.checksums.items()
+    ]
+    if checksums:
+        yield Paragraph("Data checksums:")
+        yield Verbatim("\n".join(checksums))
+
+
+def report_blocks(results: Results) -> Iterator[Block]:
+    yield Heading("rejbench report", level=1)
+    for task, reason in results.not_run.items():
+        yield Paragraph(f"{task} was not run. {reason}", warning=True)
+    for task, method, _ in results.failures:
+        yield Paragraph(f"{method} failed on {task}. Its traceback is below.", warning=True)
+    summaries = [TaskSummary(results, facts) for facts in results.tasks]
+    if len(summaries) > 1:
+        yield _overview(summaries)
+    taken: set[str] = set()
+    for summary in summaries:
+        stem = re.sub(r"[^a-z0-9]+", "-", summary.facts.name.lower()).strip("-")[:60] or "task"
+        while stem in taken:
+            stem += "-2"
+        taken.add(stem)
+        yield from _task_blocks(summary, f"figures/{stem}.png")
+    yield from _provenance(results)

@@ -1,0 +1,48 @@
+"""A report's parts, before they take a format. Every string in them is plain text."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    text: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    path: str  # within the report's folder
+    png: bytes
+    caption: str
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    caption: str
+    columns: list[tuple[str, list[str]]]  # a heading, and the subheadings that it spans, if any
+    rows: list[list[str]]
+    text_columns: int = 1  # the leading columns that are set to the left
+    task: str = ""
+
+    @property
+    def has_subheadings(self) -> bool:
+        return any(under for _, under in self.columns)
+
+    @property
+    def flat_headings(self) -> list[str]:
+        return [f"{top} {sub}".strip() for top, under in self.columns for sub in under or [""]]
+
+
+Block = Heading | Paragraph | Verbatim | Picture | Table

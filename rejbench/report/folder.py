@@ -1,0 +1,98 @@
+"""A report's folder. Its manifest lists our files, and no other file is ever replaced."""
+
+import json
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from rejbench.benchmark.results import Results
+from rejbench.errors import InputError, naming
+from rejbench.files.atomic import replacing
+from rejbench.report import formats
+from rejbench.report.content import report_blocks
+from rejbench.report.document import Picture
+from rejbench.report.tables import TaskSummary
+
+_MANIFEST = "report.json"
+_TABLES = ("summary.csv", "runs.csv", "comparisons.csv", "scores.csv", "tables.tex")
+_FIXED_NAMES = ("index.html", "README.md", "metrics.json", *_TABLES)
+
+
+def _own_files(folder: Path) -> set[str]:
+    if not (folder / _MANIFEST).exists():
+        return set()
+    with naming(folder / _MANIFEST):
+        with suppress(ValueError, KeyError, TypeError):
+            manifest = json.loads((folder / _MANIFEST).read_bytes())
+            if manifest["format"] == "report":
+                inside = folder.resolve()
+                return {
+                    n for n in manifest["files"] if (folder / n).resolve().is_relative_to(inside)
+                }
+        raise InputError("rejbench did not write this file: choose another folder")
+
+
+def check_folder(folder: Path, names: tuple[str, ...] = _FIXED_NAMES) -> None:
+    """Refuse a folder where a report would replace someone else's file."""
+    if any(place.is_file() for place in (folder, *folder.parents)):
+        raise InputError(f"{folder} is a file or lies within one: choose a folder")
+    own = _own_files(folder)
+    for name in names:
+        if name not in own and (folder / name).exists():
+            raise InputError(f"rejbench did not write {folder / name}: choose another folder")
+
+
+def _write_files(folder: Path, files: Mapping[str, str | bytes], about: dict) -> None:
+    def write(name: str, content: str | bytes) -> None:
+        with replacing(folder / name) as draft:
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def write_manifest(names: set[str]) -> None:
+        manifest = {"format": "report", "version": 1, "files": sorted(names), **about}
+        write(_MANIFEST, json.dumps(manifest, indent=2) + "\n")
+
+    check_folder(folder, tuple(files))
+    stale = _own_files(folder) - set(files)
+    write_manifest(stale | set(files))  # first, so that an interrupted report can be written over
+    for name, content in files.items():
+        write(name, content)
+    for name in stale:
+        (folder / name).unlink(missing_ok=True)
+    write_manifest(set(files))
+
+
+def _headline_metrics(results: Results) -> str:
+    """For `dvc metrics show`."""
+    metrics: dict[str, dict] = {}
+    for facts in results.tasks:
+        summary = TaskSummary(results, facts)
+        for method in summary.tracks:
+            half = summary.get(method, "coverage_at_precision", facts.half_error_target)
+            rows = {"aurc": summary.get(method, "aurc"), "coverage_at_half_error": half}
+            metrics.setdefault(facts.name, {})[method] = {
+                name: round(row.mean, 6)
+                for name, row in rows.items()
+                if row and math.isfinite(row.mean)
+            }
+    return json.dumps(metrics, indent=2) + "\n"
+
+
+def write_report(folder: Path, results: Results, scores: pd.DataFrame | None = None) -> None:
+    blocks = list(report_blocks(results))
+    files: dict[str, str | bytes] = {
+        "index.html": formats.html(blocks),
+        "README.md": formats.markdown(blocks),
+        "tables.tex": formats.latex(blocks),
+        "summary.csv": formats.csv(results.summary),
+        "runs.csv": formats.csv(results.runs),
+        "comparisons.csv": formats.csv(results.comparisons),
+        "metrics.json": _headline_metrics(results),
+    }
+    files |= {block.path: block.png for block in blocks if isinstance(block, Picture)}
+    if scores is not None:
+        files["scores.csv"] = formats.csv(scores, float_format=None)
+    targets = {facts.name: facts.half_error_target for facts in results.tasks}
+    _write_files(folder, files, {"half_error_targets": targets})

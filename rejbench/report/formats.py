@@ -1,0 +1,103 @@
+"""Blocks as Markdown, HTML, LaTeX and CSV. In each, users' text stays text."""
+
+import base64
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+
+from rejbench.files.spreadsheets import inert
+from rejbench.report.document import Block, Heading, Paragraph, Picture, Table, Verbatim
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+    | {"*": "{*}", "±": r"$\pm$", "†": r"$\dagger$", "½": r"$\frac12$", "−": "$-$", "–": "--"}
+)
+
+
+def _markdown_text(text: str) -> str:
+    escaped = re.sub(r"([\\`*_<>|&~$#]|\](?=[(\[:]))", r"\\\1", " ".join(text.split()))
+    return re.sub(r"^(\d*)([-+.)])(?= )", r"\1\\\2", escaped)  # or it would start a list
+
+
+def _markdown_block(block: Block) -> str:
+    match block:
+        case Heading(text, level):
+            return f"{'#' * level} {_markdown_text(text)}"
+        case Paragraph(text, warning):
+            return "> " * warning + _markdown_text(text)
+        case Verbatim(text):
+            return "\n".join(f"    {line}" for line in text.splitlines())
+        case Picture(path, _, caption):
+            return f"![{caption}]({path})\n\n{caption}"
+        case Table():
+            headings = block.flat_headings
+            rule = ["---" if i < block.text_columns else "--:" for i in range(len(headings))]
+            cells = [[_markdown_text(cell) for cell in row] for row in (headings, *block.rows)]
+            lines = [f"| {' | '.join(row)} |" for row in (cells[0], rule, *cells[1:])]
+            return "\n".join([f"### {block.title}", "", _markdown_text(block.caption), "", *lines])
+
+
+def markdown(blocks: Sequence[Block]) -> str:
+    return "\n\n".join(map(_markdown_block, blocks)) + "\n"
+
+
+def html(blocks: Sequence[Block]) -> str:
+    environment = Environment(
+        loader=PackageLoader("rejbench.report", ""), autoescape=True, trim_blocks=True
+    )
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment.get_template("page.html").render(blocks=blocks)
+
+
+def _latex_text(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX)
+
+
+def _latex_table(table: Table) -> str:
+    def line(cells: Sequence[str]) -> str:
+        return " & ".join(map(_latex_text, cells)) + r" \\"
+
+    head = [line(table.flat_headings)]
+    if table.has_subheadings:
+        tops, rules, column = [], [], 1
+        for top, under in table.columns:
+            tops.append(
+                rf"\multicolumn{{{len(under)}}}{{c}}{{{_latex_text(top)}}}" if under else ""
+            )
+            rules.append(rf"\cmidrule(lr){{{column}-{column + len(under) - 1}}}" * bool(under))
+            column += len(under) or 1
+        lower = [name for top, under in table.columns for name in under or [top]]
+        head = [" & ".join(tops) + r" \\", "".join(rules), line(lower)]
+    alignment = ("l" * table.text_columns).ljust(len(table.flat_headings), "r")
+    title = f"{table.task}: {table.title.lower()}" if table.task else table.title
+    return "\n".join(
+        [
+            r"\begin{table}[!htbp]\centering\small",
+            rf"\caption{{{_latex_text(f'{title}. {table.caption}')}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\toprule",
+            *head,
+            r"\midrule",
+            *map(line, table.rows),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
+    )
+
+
+def latex(blocks: Sequence[Block]) -> str:
+    tables = [_latex_table(block) for block in blocks if isinstance(block, Table)]
+    return "\n\n".join([r"% Needs \usepackage{booktabs,graphicx}.", *tables]) + "\n"
+
+
+def csv(frame: pd.DataFrame, float_format: str | None = "%.10g") -> str:
+    names = frame.columns.intersection(["task", "method", "baseline", "same_ranking_as"])
+    safe = frame.assign(**{name: inert(frame[name]) for name in names})
+    return safe.to_csv(index=False, float_format=float_format, lineterminator="\n")

@@ -1,0 +1,155 @@
+"""The tables of one task."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from rejbench.benchmark.results import Results, TaskFacts
+from rejbench.methods.interface import TRACKS
+from rejbench.report.document import Table
+
+_MISSING = "–"
+
+
+class TaskSummary:
+    """One task's rows of the summary, for look-up."""
+
+    def __init__(self, results: Results, facts: TaskFacts) -> None:
+        self.facts = facts
+        self.level = f"{results.protocol.evaluation.confidence_level * 100:g}%"
+        self.risk = 1 - results.protocol.evaluation.confidence_level
+        self.frame = results.summary[results.summary.task == facts.name]
+        self.comparisons = results.comparisons[results.comparisons.task == facts.name]
+        self.tracks = dict(zip(self.frame.method, self.frame.track, strict=True))
+        self._rows = {
+            (
+                row.method,
+                row.metric,
+                *(None if pd.isna(x) else x for x in (row.target, row.cost)),
+            ): row
+            for row in self.frame.itertuples()
+        }
+
+    def get(
+        self, method: str, metric: str, target: float | None = None, cost: float | None = None
+    ) -> Any:
+        return self._rows.get((method, metric, target, cost))
+
+    def text(self, method: str, metric: str, digits: int = 3, **at: float | None) -> str:
+        """mean ± sd, with the number of runs where the figure was not defined in all."""
+        row = self.get(method, metric, **at)
+        if row is None or not row.runs:
+            return _MISSING
+        spread = "" if math.isnan(row.sd) else f" ± {row.sd:.{digits}f}"
+        partial = f" ({row.runs}/{self.facts.runs})" if row.runs < self.facts.runs else ""
+        return f"{row.mean:.{digits}f}{spread}{partial}"
+
+    def count(self, method: str, metric: str, **at: float) -> str:
+        return f"{self.get(method, metric, **at).mean:,.0f}"
+
+    def precision(self, method: str, target: float, prefix: str = "") -> str:
+        metric = f"{prefix}precision"
+        missed = self.get(method, metric, target).mean < target - 1e-12
+        return self.text(method, metric, target=target) + " †" * missed
+
+    def target_label(self, target: float) -> str:
+        if target == self.facts.half_error_target:
+            return f"{target:.3f} ½"
+        return f"{target:.2f}" if round(target, 2) == target else f"{target:g}"
+
+
+def _difference(summary: TaskSummary, method: str) -> list[str]:
+    found = summary.comparisons[summary.comparisons.method == method]
+    if found.empty:
+        return ["baseline", _MISSING]
+    row = found.iloc[0]
+    if row.same_ranking_as:
+        return [f"ranks as {row.same_ranking_as}", _MISSING]
+    verdict = " better" if row.difference < 0 else " worse"
+    return [
+        f"{row.difference:+.4f} [{row.low:+.4f}, {row.high:+.4f}]",
+        f"{row.corrected_p:.3f}" + verdict * bool(row.corrected_p <= summary.risk),
+    ]
+
+
+def ranking_table(summary: TaskSummary) -> Table:
+    def place(method: str) -> tuple[int, float]:
+        return TRACKS.index(summary.tracks[method]), summary.get(method, "aurc").mean
+
+    half = summary.facts.half_error_target
+    headings = ["method", "track", "aurc", "naurc", "auroc", "augrc", "coverage at ½"]
+    return Table(
+        "Ranking",
+        "How well each method orders the test rows, with hindsight; lowest aurc first within a "
+        "track. Coverage is the most that any threshold reaches at half the error rate. The "
+        f"difference from the baseline has a paired {summary.level} bootstrap interval, and its p "
+        "has Holm's correction.",
+        [(heading, []) for heading in (*headings, "aurc − baseline", "p")],
+        [
+            [
+                method,
+                summary.tracks[method],
+                summary.text(method, "aurc", 4),
+                summary.text(method, "naurc"),
+                summary.text(method, "auroc"),
+                summary.text(method, "augrc", 4),
+                summary.text(method, "coverage_at_precision", target=half),
+                *_difference(summary, method),
+            ]
+            for method in sorted(summary.tracks, key=place)
+        ],
+        text_columns=2,
+        task=summary.facts.name,
+    )
+
+
+def precision_table(summary: TaskSummary, prefix: str = "") -> Table:
+    """The layout of the paper's Table 2; with the prefix "certified_", for those thresholds."""
+    rows = []
+    for target, limit in summary.facts.limits.items():
+        cells = [summary.target_label(target)]
+        for method in summary.tracks:
+            coverage = summary.text(method, f"{prefix}coverage", target=target)
+            accepted = summary.count(method, f"{prefix}accepted", target=target)
+            cells += [summary.precision(method, target, prefix), f"{coverage} [{accepted}]"]
+        rows.append([*cells, f"{limit:.3f}"])
+    title, how = "Precision and coverage", "fitted on calibration rows"
+    if prefix:
+        title = "Certified precision and coverage"
+        how = f"certified on calibration rows with {summary.level} confidence"
+        how += ", from one row of each group" * summary.facts.grouped
+    methods = [(method, ["precision", "coverage"]) for method in summary.tracks]
+    return Table(
+        title,
+        f"What a user would get: each threshold is {how}, then read on test rows. † misses the "
+        "target; ½ is half the error rate; [n] is the mean number of accepted rows; (k/n) counts "
+        "the runs that accepted any. The limit is a perfect rejector's coverage.",
+        [("target", []), *methods, ("limit", [])],
+        rows,
+        task=summary.facts.name,
+    )
+
+
+def cost_table(summary: TaskSummary) -> Table:
+    pairs = summary.frame.query("metric == 'rejection_loss'").sort_values("cost", kind="stable")
+    headings = ("cost", "method", "precision", "coverage", "accepted", "rejection loss")
+    return Table(
+        "By cost",
+        "One network for each cost of rejecting, at threshold 0, as in the paper. The rejection "
+        "loss is 1 for an accepted mistake and the cost for a rejection.",
+        [(heading, []) for heading in headings],
+        [
+            [
+                f"{cost:g}",
+                method,
+                summary.text(method, "precision", cost=cost),
+                summary.text(method, "coverage", cost=cost),
+                summary.count(method, "accepted", cost=cost),
+                summary.text(method, "rejection_loss", 4, cost=cost),
+            ]
+            for method, cost in zip(pairs.method, pairs.cost, strict=True)
+        ],
+        text_columns=2,
+        task=summary.facts.name,
+    )

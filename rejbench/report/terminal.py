@@ -1,0 +1,48 @@
+"""The ranking and the precision-coverage table, narrow enough for a terminal."""
+
+from rejbench.benchmark.results import Results
+from rejbench.benchmark.runs import FAILED
+from rejbench.report.tables import TaskSummary, ranking_table
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _task_lines(summary: TaskSummary) -> list[str]:
+    ranking = ranking_table(summary)
+    shown = [[*row[:4], *row[-2:]] for row in (ranking.flat_headings, *ranking.rows)]
+
+    def cell(method: str, target: float) -> str:
+        precision = summary.precision(method, target)
+        coverage = summary.get(method, "coverage", target).mean
+        return f"{precision.split()[0]}{'†' if '†' in precision else ' '} {coverage:.3f}"
+
+    table = [
+        [summary.target_label(target), *(cell(m, target) for m in summary.tracks), f"{limit:.3f}"]
+        for target, limit in summary.facts.limits.items()
+    ]
+    return [
+        *_aligned(shown),
+        "",
+        "Test precision and coverage at fitted thresholds († misses; ½ is half the error rate):",
+        *_aligned([["target", *summary.tracks, "limit"], *table]),
+    ]
+
+
+def terminal_report(results: Results) -> str:
+    lines = []
+    for facts in results.tasks:
+        summary = TaskSummary(results, facts)
+        lines += [
+            "",
+            f"{facts.name}: the predictor is right on {facts.accuracy:.1%} of test rows",
+            "",
+        ]
+        lines += _task_lines(summary) if summary.tracks else []
+        for method, (problem, reason) in facts.problems.items():
+            last_line = reason.strip().splitlines()[-1] if problem == FAILED else reason
+            lines.append(f"{method}: {problem}: {last_line}")
+        lines += facts.notes
+    return "\n".join([*lines, ""])

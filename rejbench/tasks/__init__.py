@@ -1,0 +1,1 @@
+"""Data sets: source files in, Predictions out."""

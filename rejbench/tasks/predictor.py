@@ -1,0 +1,41 @@
+"""The paper's predictor: a fully connected classifier, trained once and then fixed."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import nn
+
+from rejbench.settings import PredictorSettings
+from rejbench.training.threads import one_thread
+
+_CLASSES = 10
+
+
+@one_thread()
+def predictor_logits(
+    images: np.ndarray, labels: np.ndarray, others: np.ndarray, settings: PredictorSettings
+) -> np.ndarray:
+    """Train on 8-bit `images` of the ten classes, and return the logits of `others`."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(settings.seed)
+        network = _train(_flat(images), torch.tensor(labels, dtype=torch.int64), settings)
+    with torch.no_grad():
+        return network(_flat(others)).numpy()
+
+
+def _flat(images: np.ndarray) -> torch.Tensor:
+    return torch.tensor(images).flatten(1) / 255
+
+
+def _train(inputs: torch.Tensor, labels: torch.Tensor, settings: PredictorSettings) -> nn.Module:
+    widths = (inputs.shape[1], *settings.hidden, _CLASSES)
+    layers = [part for shape in pairwise(widths) for part in (nn.Linear(*shape), nn.ReLU())]
+    network = nn.Sequential(*layers[:-1])
+    optimiser = torch.optim.Adam(network.parameters(), lr=settings.learning_rate, fused=True)
+    for _ in range(settings.epochs):
+        for rows in torch.randperm(len(inputs)).split(settings.batch_size):
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(network(inputs[rows]), labels[rows]).backward()
+            optimiser.step()
+    return network

@@ -1,0 +1,96 @@
+"""Getting source files, and never using one whose checksum is wrong."""
+
+import gzip
+import hashlib
+import os
+import shutil
+import sys
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from rejbench.errors import Unavailable
+from rejbench.files.atomic import replacing
+from rejbench.progress import say
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: str  # within a mirror
+    url: str
+    checksum: str  # "md5:..." or "sha256:..."
+    # A Debian package with the same data, recompressed, and the MD5 of that data decompressed.
+    debian_package: str = ""
+    content_md5: str = ""
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+
+def verified_checksum(source: SourceFile, path: Path) -> str | None:
+    """The known checksum that this file has, if any."""
+    algorithm, _, expected = source.checksum.partition(":")
+    try:
+        with path.open("rb") as file:
+            if hashlib.file_digest(file, algorithm).hexdigest() == expected:
+                return source.checksum
+        if source.content_md5:
+            with gzip.open(path) as content:
+                if hashlib.file_digest(content, "md5").hexdigest() == source.content_md5:
+                    return f"md5:{source.content_md5} (decompressed)"
+    except (OSError, EOFError, zlib.error):
+        pass
+    return None
+
+
+def _local_copies(source: SourceFile) -> list[Path]:
+    folders = [Path(mirror)] if (mirror := os.environ.get("REJBENCH_MIRROR")) else []
+    if source.debian_package:  # `make repro` unpacks the package into the environment
+        folders += [Path(prefix, "share/datasets") for prefix in (sys.prefix, "/usr")]
+    return [folder / source.path for folder in folders if (folder / source.path).is_file()]
+
+
+def _download(source: SourceFile, folder: Path, timeout: float) -> str | None:
+    """Returns what went wrong, in words that are the same each time, since DVC tracks them."""
+    if os.environ.get("REJBENCH_OFFLINE", "0") not in ("", "0"):
+        return "REJBENCH_OFFLINE forbids downloading it"
+    import pooch
+    import requests
+
+    downloader = pooch.HTTPDownloader(progressbar=True, timeout=timeout, chunk_size=2**16)
+    try:
+        pooch.retrieve(source.url, source.checksum, source.name, folder, downloader=downloader)
+    except requests.HTTPError as error:
+        return f"its host answered {getattr(error.response, 'status_code', 'with an error')}"
+    except requests.exceptions.ChunkedEncodingError:
+        return "its download was cut short"
+    except requests.RequestException:
+        return "its host could not be reached, or stalled"
+    except ValueError:
+        return "its download has the wrong checksum"
+    return None
+
+
+def fetch(source: SourceFile, folder: Path, timeout: float) -> str:
+    """Put the file in `folder`, and return its checksum."""
+    target = folder / source.name
+    if checksum := verified_checksum(source, target):
+        return checksum
+    target.unlink(missing_ok=True)
+    problems = []
+    for copy in _local_copies(source):
+        if checksum := verified_checksum(source, copy):
+            with replacing(target) as draft:
+                shutil.copyfile(copy, draft)
+            return checksum
+        say(f"{copy} has the wrong checksum, and is not used")
+        problems.append("a local copy has the wrong checksum")
+    if (problem := _download(source, folder, timeout)) is None:
+        return source.checksum
+    install = f"install Debian's {source.debian_package}, or " if source.debian_package else ""
+    raise Unavailable(
+        f"{source.name} could not be had: {', and '.join([*problems, problem])}. Remedy: try again "
+        f"with the host in reach, or {install}save {source.url} and the task's other files under "
+        f"{Path(source.path).parent}/ in the folder that REJBENCH_MIRROR names."
+    )

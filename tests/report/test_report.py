@@ -1,0 +1,57 @@
+import json
+
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+
+from rejbench import compare
+from tests.samples import classifier_rows
+
+HOSTILE = "=<script>a|b</script> *x* [y](z) $1_0% \\input{w} & #"
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return compare({HOSTILE: classifier_rows()}, methods={HOSTILE: lambda rows: rows.logits[:, 0]})
+
+
+@pytest.fixture(scope="module")
+def folder(comparison, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    comparison.write(folder)
+    return folder
+
+
+def test_users_text_stays_text(folder):
+    page = (folder / "index.html").read_text()
+    assert "<script" not in page and "&lt;script&gt;" in page
+    rendered = MarkdownIt().enable("table").render((folder / "README.md").read_text())
+    escaped = HOSTILE.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    assert f"<td>{escaped}</td>" in rendered and f"<h2>{escaped}</h2>" in rendered
+    latex = (folder / "tables.tex").read_text()
+    assert r"\$1\_0\% \textbackslash{}input\{w\} \& \#" in latex and r"\input" not in latex
+    for name in ("summary", "runs", "comparisons", "scores"):
+        assert set(pd.read_csv(folder / f"{name}.csv").task) == {f"'{HOSTILE}"}
+
+
+def test_the_page_stands_alone_and_shows_the_summarys_figures(folder, comparison):
+    page = (folder / "index.html").read_text()
+    assert 'src="data:image/png' in page and "http" not in page
+    row = comparison.summary.query(
+        "method == 'maxprob' and metric == 'coverage' and target == 0.95"
+    ).iloc[0]
+    assert f"{row['mean']:.3f} ± {row.sd:.3f} [{row['mean'] * 150:.0f}]" in page
+    assert json.loads((folder / "report.json").read_text())["version"] == 1
+
+
+def test_only_our_own_files_are_replaced(comparison, tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(ValueError, match="did not write"):
+        comparison.write(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["README.md"]
+
+    (tmp_path / "README.md").rename(tmp_path / "notes.md")
+    comparison.write(tmp_path)
+    compare(classifier_rows(), methods=["maxprob"]).write(tmp_path)
+    assert (tmp_path / "notes.md").read_text() == "mine"
+    assert [path.name for path in (tmp_path / "figures").iterdir()] == ["rows.png"]
