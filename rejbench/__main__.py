@@ -1,0 +1,3 @@
+from rejbench.cli import main
+
+main()

@@ -1,0 +1,46 @@
+"""rejbench methods, tasks and info"""
+
+import textwrap
+
+from typer import Exit
+
+
+def _print_entry(name: str, text: str) -> None:
+    print(textwrap.fill(text, 100, initial_indent=f"{name:<16}", subsequent_indent=" " * 16))
+
+
+def methods() -> None:
+    """List the built-in methods."""
+    from rejbench.methods.registry import BUILT_IN
+
+    for name, entry in BUILT_IN.items():
+        _print_entry(name, entry.summary)
+
+
+def tasks() -> None:
+    """List the built-in tasks."""
+    from rejbench.tasks.registry import TASKS
+
+    for name, task in TASKS.items():
+        _print_entry(name, task.description)
+
+
+def info() -> None:
+    """Show what was built, and check each available back end against the float64 formulas."""
+    import torch
+
+    from rejbench import _C
+    from rejbench.losses.selfcheck import TOLERANCE, backend_errors
+    from rejbench.machine import processor, versions
+
+    _print_entry("versions", ", ".join(f"{name} {version}" for name, version in versions().items()))
+    _print_entry("processor", processor())
+    _print_entry("build", f"compiler {_C.compiler}, {'with' if _C.openmp else 'without'} OpenMP")
+    built = f"built for architectures {_C.cuda_targets}" if _C.cuda_targets else "not built"
+    _print_entry("CUDA", built + ("" if torch.cuda.is_available() else "; torch sees no GPU"))
+    errors = backend_errors()
+    for backend, error in errors.items():
+        verdict = "ok" if error <= TOLERANCE else "WRONG"
+        _print_entry(backend, f"{verdict}: largest relative error {error:.1e}")
+    if not all(error <= TOLERANCE for error in errors.values()):
+        raise Exit(1)

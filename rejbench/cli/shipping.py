@@ -1,0 +1,80 @@
+"""rejbench fit and rejbench apply"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from rejbench.cli.options import Columns, Scores, Uncertainties, column_options
+from rejbench.errors import InputError
+
+ACCEPTS_NOTHING = 3  # an exit status
+
+
+def _check_out(out: Path, *inputs: Path) -> None:
+    if out.is_dir():
+        raise InputError(f"--out {out} is a folder: name a file")
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"--out {out} is also an input: name another file")
+
+
+def fit(
+    file: Annotated[Path, Argument(help="Labelled rows.")],
+    out: Annotated[Path, Option(help="Where to save the rejector.")],
+    precision: Annotated[float | None, Option(help="The precision to reach, such as 0.95.")] = None,
+    cost: Annotated[float | None, Option(help="Or a rejection's cost; a mistake's is 1.")] = None,
+    confidence_level: Annotated[float, Option(help="How sure the certificate is.")] = 0.95,
+    fitted: Annotated[
+        bool, Option("--fitted", help="Fit the threshold without certifying it.")
+    ] = False,
+    method: Annotated[
+        list[str] | None,
+        Option(help="NAME, a score column, path.py:object or module:object. Several: choose one."),
+    ] = None,
+    column: Columns = None,
+    score: Scores = None,
+    uncertainty: Uncertainties = None,
+    seed: Annotated[int, Option(min=0, help="For the split and for training.")] = 0,
+) -> None:
+    """Train a rejector, set its threshold and save it. Exits with 3 if it accepts nothing."""
+    from rejbench.files.saved import read_rejector
+    from rejbench.rejector import Rejector
+
+    _check_out(out, file)
+    if out.exists():
+        try:
+            read_rejector(out)
+        except InputError:
+            raise InputError(f"--out {out} exists and is no saved rejector: name another") from None
+    level = None if fitted else confidence_level
+    rejector = Rejector(
+        method or None, precision=precision, confidence_level=level, cost=cost, seed=seed
+    )
+    rejector._fit(file, column_options(column, score, uncertainty), must_save=True).save(out)
+    print(f"Method: {rejector.method_}, accepting scores above {rejector.threshold_:.6g}")
+    print(f"{rejector.promise_}\nSaved {out}")
+    if not rejector.coverage_:
+        raise Exit(ACCEPTS_NOTHING)
+
+
+def apply(
+    model: Annotated[Path, Argument(help="A saved rejector.")],
+    file: Annotated[Path, Argument(help="Rows with the columns of the fit; no labels needed.")],
+    out: Annotated[Path, Option(help="A .csv, .tsv, .jsonl or .parquet file.")],
+    method: Annotated[str | None, Option(help="Your own method, if the fit used one.")] = None,
+) -> None:
+    """Add score and accept columns to rows, keeping their order and their other columns."""
+    from rejbench.files.decisions import write_decisions
+    from rejbench.rejector import Rejector
+
+    _check_out(out, model, file)
+    rejector = Rejector.load(model, method=method)
+    reading, scores = rejector._read_and_score(file)
+    accepted = scores > rejector.threshold_
+    added = write_decisions(out, reading.source, scores, accepted)
+    print(
+        f"Accepted {accepted.sum():,} of {len(accepted):,} rows ({accepted.mean():.1%}; the fit "
+        f"expected {rejector.coverage_:.1%}). Wrote {out}, with {' and '.join(added)} added."
+    )
+    if not rejector.coverage_:
+        print(rejector.promise_)

@@ -1,0 +1,150 @@
+"""Methods against each other, on your rows or on the built-in tasks."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rejbench.benchmark.results import Results, ScoredTask, evaluate, row_scores
+from rejbench.benchmark.reuse import score_task
+from rejbench.benchmark.runs import run_methods
+from rejbench.errors import InputError, Unavailable, naming
+from rejbench.files.columns import ColumnOptions
+from rejbench.files.reading import announce, read_rows, require_usable
+from rejbench.methods.loading import Entrant, load_entrant, load_entrants
+from rejbench.methods.registry import BUILT_IN
+from rejbench.predictions import Predictions
+from rejbench.progress import say
+from rejbench.settings import Costs, Protocol
+from rejbench.splits import Split, make_splits
+from rejbench.tasks.registry import get_task
+from rejbench.tasks.task import Task
+
+_FEWEST_ROWS = 40
+
+
+class Comparison:
+    """What `compare` found. docs/formats.md describes the tables."""
+
+    def __init__(self, results: Results, tasks: Sequence[ScoredTask]) -> None:
+        self._results, self._tasks = results, tasks
+        self.summary: pd.DataFrame = results.summary
+        self.runs: pd.DataFrame = results.runs
+        self.comparisons: pd.DataFrame = results.comparisons
+        self.failures = {(task, method): trace for task, method, trace in results.failures}
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return row_scores(self._tasks)
+
+    def write(self, folder: str | PathLike) -> None:
+        """The full report. No file that rejbench did not write is replaced."""
+        from rejbench.report.folder import write_report  # the plotting libraries load slowly
+
+        write_report(Path(folder), self._results, self.scores)
+
+
+def compare(
+    rows: Any = None,
+    *,
+    methods: Any = None,
+    tasks: Sequence[str] = (),
+    baseline: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    scores: Sequence[str] = (),
+    uncertainties: Sequence[str] = (),
+    workers: int | None = None,
+) -> Comparison:
+    """Run methods under one protocol, and compare each with the baseline, MaxProb by default.
+
+    `rows` is Predictions, a DataFrame or a path, or a list or a named mapping of those; `tasks`
+    adds built-in ones. `methods` is a list or a named mapping, and by default every built-in.
+    `columns` maps roles to other headings. `scores` and `uncertainties` name ready-made columns,
+    in which higher and lower values are accepted sooner. A method that fails is reported in
+    `failures` while the others finish.
+    """
+    options = ColumnOptions(dict(columns or {}), scores, uncertainties)
+    names = [tasks] if isinstance(tasks, str) else tasks
+    chosen = {name: get_task(name) for name in names}
+    return run_comparison(rows, chosen, methods, baseline, options, Protocol(), workers)
+
+
+def _named(data: Any, taken: Sequence[str]) -> dict[str, Any]:
+    if isinstance(data, Mapping):
+        if clashes := set(data) & set(taken):
+            raise InputError(f"{clashes.pop()} names both your rows and a built-in task")
+        return {str(name): item for name, item in data.items()}
+    named: dict[str, Any] = {}
+    for item in data if isinstance(data, (list, tuple)) else [] if data is None else [data]:
+        name = stem = Path(item).stem if isinstance(item, (str, PathLike)) else "rows"
+        copies = 1
+        while name in named or name in taken:
+            name = f"{stem}-{(copies := copies + 1)}"
+        named[name] = item
+    return named
+
+
+def _prepare(
+    name: str, data: Any, options: ColumnOptions, protocol: Protocol
+) -> tuple[Predictions, list[Split]]:
+    reading = read_rows(data, options)
+    with naming(data if isinstance(data, (str, PathLike)) else name):
+        require_usable(reading.rows, _FEWEST_ROWS, both_outcomes=True)
+        splits = make_splits(reading.rows, protocol.splits)
+    announce(name, reading)
+    return reading.rows, splits
+
+
+def _entrants(
+    methods: Any, baseline: str | None, score_names: list[str]
+) -> tuple[list[Entrant], str]:
+    """The baseline first, then the given methods, then any ready-made scores."""
+    entrants = load_entrants(list(BUILT_IN) if methods is None else methods, score_names)
+    by_name = {entrant.name: entrant for entrant in entrants}
+    by_name |= {
+        name: load_entrant(name, score_names) for name in score_names if name not in by_name
+    }
+    baseline = baseline or "maxprob"
+    first = by_name.get(baseline) or load_entrant(baseline, [*score_names, *by_name])
+    return list(({first.name: first} | by_name).values()), first.name
+
+
+def run_comparison(
+    data: Any,
+    tasks: Mapping[str, Task],
+    methods: Any,
+    baseline: str | None,
+    options: ColumnOptions,
+    protocol: Protocol,
+    workers: int | None,
+) -> Comparison:
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}")
+    # All input is checked before anything trains.
+    own = {n: _prepare(n, item, options, protocol) for n, item in _named(data, list(tasks)).items()}
+    if not own and not tasks:
+        raise InputError("there is nothing to compare on: give a file of rows, or a task")
+    score_names = list(
+        dict.fromkeys(name for rows, _ in own.values() for name in rows.scores or ())
+    )
+    entrants, baseline = _entrants(methods, baseline, score_names)
+
+    scored, not_run = [], {}
+    for name, (rows, splits) in own.items():
+        outcomes = run_methods(name, entrants, rows, splits, protocol.network, Costs(), workers)
+        scored.append(ScoredTask(name, rows, splits, outcomes))
+    for name, task in tasks.items():
+        try:
+            scored.append(score_task(name, task, entrants, protocol, workers))
+        except Unavailable as error:
+            not_run[name] = str(error)
+    reasons = [f"{name} was not run. {reason}" for name, reason in not_run.items()]
+    if not scored:
+        raise Unavailable(" ".join(reasons))
+    results = evaluate(scored, not_run, baseline, protocol)
+    for message in reasons + [f"{m} failed on {t}:\n{trace}" for t, m, trace in results.failures]:
+        say(message)
+    return Comparison(results, scored)

@@ -1,0 +1,158 @@
+"""The kernels' report, from the benchmarks' timings."""
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import seaborn as sns
+import torch
+from matplotlib.figure import Figure
+
+from rejbench import _C
+from rejbench.machine import processor, versions
+from rejbench.report.document import Heading, Paragraph, Picture, Table
+from rejbench.report.formats import markdown
+from rejbench.report.plots import STYLE, png
+
+COMPILED = ("compiled, backward", "compiled, direct")
+# The power of two, the slower contenders (the quickest counts), the quicker one, and the target.
+CPU_TARGETS = {
+    "loss and gradient, 256 rows, against eager": (8, ["eager"], "fused", ">=", 15),
+    "loss with backward, 256 rows, against eager": (8, ["eager"], "fused, backward", ">=", 1.5),
+    "loss and gradient, 2^20, against eager": (20, ["eager"], "fused", ">=", 12),
+    "the same against the best torch.compile": (20, COMPILED, "fused", ">=", 2.5),
+    "2^24 into out=, time over the floor's": (24, ["fused, out="], "floor", "<=", 1.5),
+}
+GPU_TARGETS = {
+    f"2^{power} against the best torch.compile": (power, COMPILED, "fused", ">=", 1)
+    for power in range(8, 29, 4)
+} | {"2^28 into out=, share of copy bandwidth": (28, ["copy"], "fused, out=", ">=", 0.85)}
+
+
+def bytes_per_row(contender):
+    """The least that each must move: ours read a bool label, and the others a float."""
+    return 9 if contender.startswith("fused") else 8 if contender == "copy" else 12
+
+
+def verdict(ratios, relation, target):
+    low, middle, high = np.quantile(ratios, [0.25, 0.5, 0.75])
+    met = middle >= target if relation == ">=" else middle <= target
+    return f"{middle:.2f} ({low:.2f}–{high:.2f}) {'met' if met else 'missed'}"
+
+
+def plain_table(title, caption, headings, rows):
+    return Table(title, caption, [(heading, []) for heading in headings], rows)
+
+
+def targets_table(records, device):
+    surrogate = {
+        (r["power"], r["threads"]): r["seconds"] for r in records if r["loss"] == "surrogate"
+    }
+    threads = sorted({count for _, count in surrogate})
+    rows = []
+    for name, case in (CPU_TARGETS if device == "cpu" else GPU_TARGETS).items():
+        power, slower, quicker, relation, target = case
+        rows.append([name, f"{'at least' if relation == '>=' else 'at most'} {target}"])
+        for count in threads:
+            seconds = surrogate[power, count]
+            best = min(slower, key=lambda rival, seconds=seconds: np.median(seconds[rival]))
+            scale = bytes_per_row(quicker) / bytes_per_row(best) if best == "copy" else 1
+            ratios = scale * np.divide(seconds[best], seconds[quicker])
+            rows[-1].append(verdict(ratios, relation, target))
+    headings = [
+        "case",
+        "target",
+        *(f"{n} thread(s)" if device == "cpu" else "GPU" for n in threads),
+    ]
+    caption = "The surrogate in float32. Ratios within a round: their median, then their quartiles."
+    return plain_table("Targets", caption, headings, rows)
+
+
+def bandwidth_figure(timings):
+    surrogate = timings[timings.loss == "surrogate"]
+    moved = surrogate.contender.map(bytes_per_row) * 2.0**surrogate.power
+    surrogate = surrogate.assign(**{"GB/s": moved / surrogate.seconds / 1e9})
+    with mpl.rc_context(STYLE):
+        figure = Figure(figsize=(11, 4.5), layout="constrained")
+        panels = figure.subplots(1, surrogate.threads.nunique(), sharey=True, squeeze=False)[0]
+        for axes, (threads, part) in zip(panels, surrogate.groupby("threads"), strict=True):
+            sns.lineplot(
+                part,
+                x="power",
+                y="GB/s",
+                hue="contender",
+                style="contender",
+                markers=True,
+                dashes=False,
+                palette="colorblind",
+                legend=bool(threads == 1),
+                ax=axes,
+            )
+            axes.set(
+                title=f"{threads} thread(s)", xlabel="log2 of the rows", xticks=part.power.unique()
+            )
+        return png(figure)
+
+
+def trainer_tables(record):
+    seconds = {name: np.array(values) for name, values in record["seconds"].items()}
+    names = {
+        "plain": "plain loop: one process, two threads",
+        "workers": "stacks in two one-thread workers, as the pipeline runs",
+        "threads": "one stack, two threads",
+        "product": "a 3072 × 3072 matrix product, two threads",
+    }
+    rows = [
+        [
+            label,
+            f"{record['flop'] / np.median(seconds[name]) / 1e9:.0f}",
+            verdict(seconds["plain"] / seconds[name], ">=", 2.5) if "stack" in label else "",
+            verdict(seconds["product"] / seconds[name], ">=", 0.75) if "stack" in label else "",
+        ]
+        for name, label in names.items()
+    ]
+    headings = ["", "GFLOP/s", "against the plain loop (2.5)", "share of the product's rate (0.75)"]
+    caption = "11 of the paper's rejectors, batches of 256. Only matrix products count as work."
+    yield plain_table("The trainer", caption, headings, rows)
+    shares = sorted(record["profile"].items(), key=lambda item: -item[1])[:7]
+    yield plain_table(
+        "Where a step's time goes",
+        "Shares of the time in torch's operators, on one thread. mm is the first layer.",
+        ["operator", "share"],
+        [[name.removeprefix("aten::"), f"{share:.1%}"] for name, share in shares],
+    )
+
+
+def write_report(folder, records, device):
+    losses = [record for record in records if "loss" in record]
+    timings = pd.DataFrame(
+        {**record, "contender": name, "seconds": np.median(seconds)}
+        for record in losses
+        for name, seconds in record["seconds"].items()
+    )
+    hardware = torch.cuda.get_device_name() if device == "cuda" else processor()
+    libraries = ", ".join(f"{name} {version}" for name, version in versions().items())
+    caption = "The least bytes that each must move, over its time: 9 a row for ours, else 12."
+    picture = Picture("bandwidth.png", bandwidth_figure(timings), caption)
+    blocks = [
+        Heading("Kernel benchmarks", 1),
+        Paragraph(f"{hardware}, {_C.instruction_sets()[-1]}, compiler {_C.compiler}. {libraries}."),
+        targets_table(losses, device),
+        picture,
+        plain_table(
+            "Times",
+            "Median microseconds for the float32 loss and its gradient. The floor is "
+            "torch.add(a, b, out=c). Without out=, large sizes pay for fresh memory.",
+            ["loss", "rows", "threads", *losses[0]["seconds"]],
+            [
+                [r["loss"], f"2^{r['power']}", str(r["threads"])]
+                + [f"{np.median(seconds) * 1e6:,.1f}" for seconds in r["seconds"].values()]
+                for r in losses
+            ],
+        ),
+        *(table for record in records if "flop" in record for table in trainer_tables(record)),
+    ]
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / picture.path).write_bytes(picture.png)
+    (folder / "README.md").write_text(markdown(blocks), encoding="utf-8")
+    timings.to_csv(folder / "timings.csv", index=False, float_format="%.4g")
+    print(markdown(blocks[2:3]))
