@@ -46,7 +46,12 @@ template <class Label>
 void decode(const void* labels, int64_t first, int count, float* __restrict signs) {
   const Label* from = static_cast<const Label*>(labels) + first;
   for (int i = 0; i < count; i += 64 / sizeof(Label)) prefetch(from + i);
-  for (int i = 0; i < count; ++i) signs[i] = sign_of(from[i]);
+  int i = 0;
+  if constexpr (std::is_same_v<Label, uint8_t>) {
+#pragma GCC unroll 4
+    for (; i + kLanes <= count; i += kLanes) store(signs_of(from + i), signs + i, kLanes);
+  }
+  for (; i < count; ++i) signs[i] = sign_of(from[i]);
 }
 
 template <class Loss, class Storage>
@@ -66,6 +71,7 @@ double exact_sum(const Rows<Storage>& rows, const Coefficients& coefficients, do
 // Whether every exponent of every formula is small for these scores, as in healthy training.
 bool has_safe_exponents(const Rows<float>& rows, const Coefficients& k) {
   int32_t largest = 0;  // compared as integers, among which NaN is the largest
+#pragma GCC unroll 4
   for (int i = 0; i < rows.count; ++i) {
     const int32_t size = bit_cast<int32_t>(rows.scores[i]) & 0x7fffffff;
     largest = size > largest ? size : largest;

@@ -25,6 +25,17 @@ REJBENCH_INLINE Floats clamp(Floats x, Floats low, Floats high) {
 #endif
 }
 
+// Bools as signs, in three steps. GCC's own vectorised loop takes twice as many.
+REJBENCH_INLINE Floats signs_of(const uint8_t* labels) {
+#if REJBENCH_LANES == 8 && defined(__AVX2__)
+  const Words wide = Words(_mm256_cvtepu8_epi32(_mm_loadu_si64(labels)));
+#else
+  Words wide;
+  for (int lane = 0; lane < kLanes; ++lane) wide[lane] = labels[lane];
+#endif
+  return Floats((wide << 31) ^ 0xbf800000u);
+}
+
 // Within this of zero, e^x is a normal float, and needs no care at either end.
 constexpr float kSafeExponent = 86.f;
 

@@ -85,10 +85,11 @@ def nothing_certified(certifier: Certifier, precision: float, level: float, labe
         more = float(f"{math.ceil((growth - 1) * labelled):.2g}")
         cause = "too few rows"
         outlook = (
-            f"About {more:,.0f} more labelled rows like these might do; even with no error, "
-            f"{clean_rows_needed(precision, 1 - level):,} accepted rows must calibrate."
+            f"About {more:,.0f} more labelled rows like these might do; even with no error, it "
+            f"takes {clean_rows_needed(precision, 1 - level):,} accepted calibration rows."
         )
     return (
         f"Accepts nothing: {cause} to certify {_percent(precision)} with {_percent(level)} "
-        f"confidence from {certifier.rows:,} calibration rows. {within_reach} within reach. {outlook}"
+        f"confidence from {certifier.rows:,} calibration rows. {within_reach} within reach. "
+        f"{outlook}"
     )

@@ -1,11 +1,13 @@
 """Checks on the losses' arguments. The extension trusts whatever passes them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
 PerModel = float | Sequence[float] | Tensor
 PHIS = ("logistic", "exponential", "hinge")
@@ -26,12 +28,15 @@ class Spec(NamedTuple):
 def make_spec(
     formula: str, cost: PerModel, alpha: PerModel, max_exponent: float | None, reduction: str
 ) -> Spec:
-    if type(cost) is float and type(alpha) is float:
-        costs: tuple[float, ...] = (cost,)
-        alphas: tuple[float, ...] = (alpha,)
-        stacked = False
-    else:
-        costs, alphas, stacked = _for_each_model(cost, alpha)
+    # A training loop repeats its settings, and checking them takes as long as a small batch does.
+    repeats = type(cost) is float and type(alpha) in (float, int) and not is_dynamo_compiling()
+    return (_cached_spec if repeats else _new_spec)(formula, cost, alpha, max_exponent, reduction)
+
+
+def _new_spec(
+    formula: str, cost: PerModel, alpha: PerModel, max_exponent: float | None, reduction: str
+) -> Spec:
+    costs, alphas, stacked = _for_each_model(cost, alpha)
     for value in costs:
         if not 0 < value < 1:
             raise ValueError(f"cost must lie strictly between 0 and 1, not {value}")
@@ -45,6 +50,9 @@ def make_spec(
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
     return Spec(formula, costs, alphas, max_exponent, stacked, reduction)
+
+
+_cached_spec: Callable[..., Spec] = lru_cache(maxsize=256)(_new_spec)
 
 
 def _for_each_model(
@@ -99,7 +107,7 @@ def _check_companion(name: str, tensor: Tensor, scores: Tensor, stacked: bool) -
             f"{name} has shape {list(tensor.shape)} but scores has {list(scores.shape)}; "
             "they must match, and are never broadcast (squeeze a trailing 1)"
         )
-    if tensor.device != scores.device:
+    if not (tensor.is_cpu and scores.is_cpu) and tensor.device != scores.device:
         raise ValueError(f"{name} is on {tensor.device} but scores is on {scores.device}")
     if tensor.dtype.is_complex:
         raise TypeError(f"{name} must be real, not {tensor.dtype}")

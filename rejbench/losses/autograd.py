@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 
 from rejbench.losses.arguments import Spec, check_out, check_tensors
 from rejbench.losses.launch import empty_loss, launch
@@ -86,10 +87,14 @@ class _EagerLoss(torch.autograd.Function):
         return for_scores, None, for_weights, None
 
 
+# Function.apply, less its handling of torch.func, whose transforms never get this far.
+_apply_eager_loss = super(torch.autograd.Function, _EagerLoss).apply  # type: ignore[misc]
+
+
 def _is_traced(scores: Tensor) -> bool:
     """Whether something is recording the call, or `scores` may have no memory to read."""
     return (
-        torch.compiler.is_compiling()
+        is_dynamo_compiling()
         or type(scores) is not Tensor
         or scores.is_meta
         or torch._C._len_torch_dispatch_stack() > 0
@@ -112,7 +117,7 @@ def differentiable_loss(
     if torch.is_grad_enabled() and (
         scores.requires_grad or (weights is not None and weights.requires_grad)
     ):
-        return _EagerLoss.apply(scores, correct, weights, spec)
+        return _apply_eager_loss(scores, correct, weights, spec)
     return launch(scores, correct, weights, spec, False)[0]
 
 

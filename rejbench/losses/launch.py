@@ -13,6 +13,7 @@ from rejbench.theory import beta
 # The numbering of csrc/problem.h.
 _FORMULAS = {"surrogate": 0, "cross-entropy": 1, "logistic": 1, "exponential": 2, "hinge": 3}
 _LABEL_TYPES = {torch.bool: 0, torch.int64: 1, torch.float32: 2}
+_SCALARS = {dtype: torch.empty((), dtype=dtype, device="cpu") for dtype in SCORE_TYPES}
 
 
 @lru_cache(maxsize=256)
@@ -48,7 +49,10 @@ def launch(
     correct = (correct if correct.dtype in _LABEL_TYPES else correct.float()).contiguous()
     if weights is not None:
         weights = weights.to(torch.promote_types(scores.dtype, torch.float32)).contiguous()
-    loss = empty_loss(scores, spec)
+    if spec.stacked or spec.reduction == "none" or not scores.is_cpu:
+        loss = empty_loss(scores, spec)
+    else:
+        loss = torch.empty_like(_SCALARS[scores.dtype])  # a microsecond quicker than new_empty
     gradient = torch.empty_like(scores) if with_gradient and out is None else out
 
     rows = scores.shape[1] if spec.stacked else scores.numel()
@@ -61,7 +65,7 @@ def launch(
         scores.data_ptr(),
         _LABEL_TYPES[correct.dtype],
         correct.data_ptr(),
-        rows if correct.dim() == 2 else 0,
+        rows if spec.stacked and correct.dim() == 2 else 0,
         0 if weights is None else weights.data_ptr(),
         rows if weights is not None and weights.dim() == 2 else 0,
         scale,

@@ -14,7 +14,7 @@ from rejbench.progress import say
 from rejbench.settings import NetworkSettings
 from rejbench.training.network import Weights, initial_weights, seeded_generator
 from rejbench.training.objectives import Objective
-from rejbench.training.stack import Stack
+from rejbench.training.stack import Stack, stack_inputs
 from rejbench.training.threads import one_thread
 
 # Patience also lasts this many steps: on a few hundred rows, epochs end before learning starts.
@@ -70,12 +70,6 @@ class Candidate:
         return self.diverged_at is not None or idle >= patience
 
 
-def with_ones(features: np.ndarray, device: torch.device | str) -> torch.Tensor:
-    inputs = np.ones((len(features), features.shape[1] + 1), np.float32)
-    inputs[:, :-1] = features
-    return torch.from_numpy(inputs).to(device)
-
-
 @one_thread()
 @torch.no_grad()
 def sweep(
@@ -87,8 +81,8 @@ def sweep(
     device: torch.device | str = "cpu",
 ) -> None:
     """Train on (features, correct) pairs, recording the outcome in each candidate."""
-    inputs, correct = with_ones(train[0], device), torch.tensor(train[1], device=device)
-    held_out = with_ones(validation[0], device), torch.tensor(validation[1], device=device)
+    inputs, correct = stack_inputs(train[0], device), torch.tensor(train[1], device=device)
+    held_out = stack_inputs(validation[0], device), torch.tensor(validation[1], device=device)
     active = sorted(candidates, key=lambda candidate: candidate.rate)
     widths = (train[0].shape[1], *settings.hidden, 1)
     stack = Stack(

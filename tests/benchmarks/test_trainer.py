@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from rejbench.settings import Costs, NetworkSettings
 from rejbench.training.network import initial_weights, network_scores, seeded_generator
 from rejbench.training.objectives import Objective
-from rejbench.training.stack import Stack
+from rejbench.training.stack import Stack, stack_inputs
 from tests.training.plain import PlainRejector
 
 WIDTHS, BATCH, STEPS, ROWS, RATE = (785, *NetworkSettings().hidden, 1), 256, 40, 21_000, 1e-4
@@ -27,8 +27,7 @@ FLOP_PER_STEP = 2 * PRODUCTS * BATCH * len(OBJECTIVES)
 
 def problem():
     generator = seeded_generator("benchmark")
-    inputs = torch.rand(ROWS, WIDTHS[0] + 1, generator=generator)
-    inputs[:, -1] = 1
+    inputs = torch.rand(ROWS, WIDTHS[0], generator=generator)
     correct = inputs[:, 0] + torch.rand(ROWS, generator=generator) > 0.55
     batches = torch.randperm(ROWS, generator=generator).split(BATCH)[:STEPS]
     return inputs, correct, batches, [initial_weights(WIDTHS, generator) for _ in OBJECTIVES]
@@ -38,16 +37,15 @@ def train_stack(threads):
     """When training began and ended, and the last model's scores."""
     torch.set_num_threads(threads)
     inputs, correct, batches, starts = problem()
-    stack = Stack(starts, OBJECTIVES, [RATE] * len(starts))
+    stack, padded = Stack(starts, OBJECTIVES, [RATE] * len(starts)), stack_inputs(inputs.numpy())
     start = time.monotonic()
     for rows in batches:
-        stack.step(inputs, correct, rows)
-    return start, time.monotonic(), network_scores(stack.network(-1), inputs[:50, :-1].numpy())
+        stack.step(padded, correct, rows)
+    return start, time.monotonic(), network_scores(stack.network(-1), inputs[:50].numpy())
 
 
 def train_plainly():
     inputs, correct, batches, starts = problem()
-    inputs = inputs[:, :-1].contiguous()
     models = [PlainRejector(*model, RATE) for model in zip(starts, OBJECTIVES, strict=True)]
     start = time.monotonic()
     for model in models:
@@ -59,10 +57,10 @@ def train_plainly():
 def profile_of_a_step():
     torch.set_num_threads(1)
     inputs, correct, batches, starts = problem()
-    stack = Stack(starts, OBJECTIVES, [RATE] * len(starts))
+    stack, padded = Stack(starts, OBJECTIVES, [RATE] * len(starts)), stack_inputs(inputs.numpy())
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         for rows in batches:
-            stack.step(inputs, correct, rows)
+            stack.step(padded, correct, rows)
     times = {event.key: event.self_cpu_time_total for event in profile.key_averages()}
     return {name: spent / sum(times.values()) for name, spent in times.items()}
 

@@ -6,8 +6,8 @@ from rejbench.metrics import aurc, rejection_loss
 from rejbench.settings import NetworkSettings
 from rejbench.training.network import initial_weights, network_scores, seeded_generator
 from rejbench.training.objectives import Objective
-from rejbench.training.stack import Stack
-from rejbench.training.sweep import Candidate, sweep, with_ones
+from rejbench.training.stack import Stack, stack_inputs
+from rejbench.training.sweep import Candidate, sweep
 from tests.training.plain import PlainRejector
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
@@ -34,7 +34,7 @@ def test_a_stacked_model_matches_plain_torch_over_50_steps_and_a_drop(device):
     starts = [initial_weights((10, 16, 8, 8, 4, 1), seeded_generator(i)) for i in range(5)]
     stack = Stack(starts, OBJECTIVES, RATES, device)
     plain = [PlainRejector(*model) for model in zip(starts, OBJECTIVES, RATES, strict=True)]
-    inputs, outcomes = with_ones(features, device), torch.tensor(correct, device=device)
+    inputs, outcomes = stack_inputs(features, device), torch.tensor(correct, device=device)
     generator = seeded_generator("batches")
     for step in range(50):
         if step == 20:

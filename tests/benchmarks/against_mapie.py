@@ -1,0 +1,57 @@
+"""Certified coverage beside MAPIE's, on the same rows: python -m tests.benchmarks.against_mapie"""
+
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+from mapie.risk_control import BinaryClassificationController
+
+from rejbench import Predictions, Rejector
+from rejbench.tasks.registry import TASKS
+
+LEVEL, DRAWS = 0.95, 200
+MAPIE_METHODS = ("bonferroni_holm", "fixed_sequence", "split_fixed_sequence")
+
+
+def mapie_coverage(labelled, new, precision, method):
+    controller = BinaryClassificationController(
+        lambda confidence: np.column_stack([1 - confidence, confidence]),
+        "precision",
+        precision,
+        confidence_level=LEVEL,
+        fwer_method=method,
+    )
+    confidence, correct = labelled.confidence, labelled.correct.astype(int)
+    held = len(labelled) // 10 if method == "split_fixed_sequence" else 0
+    with warnings.catch_warnings(action="ignore"):  # it warns when it certifies nothing
+        if held:
+            controller.learn_fixed_sequence_order(confidence[:held], correct[:held])
+        controller.calibrate(confidence[held:], correct[held:])
+    return (
+        0.0 if controller.best_predict_param is None else controller.predict(new.confidence).mean()
+    )
+
+
+def mean_coverages(rows, size, precision, draws, methods=MAPIE_METHODS):
+    """Ours, then MAPIE's, on the rows that each draw leaves out. Certifying nothing counts as 0."""
+    rng, coverages = np.random.default_rng(0), []
+    rows = Predictions(confidence=np.minimum(rows.confidence, 1), correct=rows.correct)
+    for _ in range(draws):
+        order = rng.permutation(len(rows))
+        labelled, new = rows[order[:size]], rows[order[size:]]
+        ours = Rejector("maxprob", precision=precision, confidence_level=LEVEL).fit(labelled)
+        theirs = [mapie_coverage(labelled, new, precision, method) for method in methods]
+        coverages.append([ours.accept(new).mean(), *theirs])
+    return np.mean(coverages, axis=0)
+
+
+if __name__ == "__main__":
+    print("task", "rows", "precision", "rejbench", *MAPIE_METHODS, sep=" | ")
+    for name, precision in (("imdb", 0.95), ("cifar10", 0.97)):
+        with tempfile.TemporaryDirectory() as folder:
+            task = TASKS[name]
+            rows = task.build([Path(folder, f) for f in task.fetch(Path(folder))], task.predictor)
+        for size in (300, 1000, 5000):
+            coverages = mean_coverages(rows, size, precision, DRAWS)
+            print(name, size, precision, *(f"{c:.3f}" for c in coverages), sep=" | ", flush=True)
