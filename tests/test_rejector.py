@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from rejbench import Predictions, Rejector
 from rejbench.files import saved
 from rejbench.methods import NetworkMethod
+from tests.benchmarks.against_mapie import mean_coverages
 from tests.samples import classifier_rows
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -171,3 +172,12 @@ def test_other_columns_are_refused():
 def test_bad_settings(settings):
     with pytest.raises(ValueError, match="precision"):
         Rejector(**settings)
+
+
+@pytest.mark.parametrize("size", [500, 3000])
+def test_certifies_at_least_mapies_coverage(size):
+    rng = np.random.default_rng(0)
+    chance = rng.beta(5, 0.7, size=10_000)
+    rows = Predictions(confidence=chance, correct=rng.random(10_000) < chance)
+    ours, mapies = mean_coverages(rows, size, 0.93, 20, ["bonferroni_holm"])
+    assert ours >= mapies > 0

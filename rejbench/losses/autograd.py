@@ -88,7 +88,7 @@ class _EagerLoss(torch.autograd.Function):
 
 
 # Function.apply, less its handling of torch.func, whose transforms never get this far.
-_apply_eager_loss = super(torch.autograd.Function, _EagerLoss).apply  # type: ignore[misc]
+_apply_eager_loss = super(torch.autograd.Function, _EagerLoss).apply
 
 
 def _is_traced(scores: Tensor) -> bool:
