@@ -45,8 +45,11 @@ def _backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, Tensor | None]
     weights_need_grad = ctx.needs_input_grad[2]
     higher_order = torch.is_grad_enabled()
     if not (higher_order or weights_need_grad):
-        reduced_stack = spec.stacked and spec.reduction != "none"
-        return gradient * (upstream[:, None] if reduced_stack else upstream), None
+        if spec.reduction != "none":
+            return gradient * (upstream[:, None] if spec.stacked else upstream), None
+        # As weights, a mask or a share of a mean reaches a row before its slope can overflow.
+        scaled = upstream if weights is None else upstream * weights
+        return loss_and_grad(scores, correct, scaled, spec, None)[1], None
 
     # The saved gradient is a constant to autograd, so differentiating it would silently give 0.
     def formula(scores: Tensor, weights: Tensor | None = weights) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rejbench import _C
 from rejbench.losses.arguments import SCORE_TYPES, Spec
-from rejbench.theory import beta
+from rejbench.theory.constants import beta
 
 # The numbering of csrc/problem.h.
 _FORMULAS = {"surrogate": 0, "cross-entropy": 1, "logistic": 1, "exponential": 2, "hinge": 3}
@@ -33,6 +33,11 @@ def empty_loss(scores: Tensor, spec: Spec) -> Tensor:
     return scores.new_empty((len(spec.costs),) if spec.stacked else ())
 
 
+def _plain(tensor: Tensor) -> Tensor:
+    """With its values laid out in order in memory, and not lazily negated."""
+    return (tensor.resolve_neg() if tensor.is_neg() else tensor).contiguous()
+
+
 def launch(
     scores: Tensor,
     correct: Tensor,
@@ -45,10 +50,10 @@ def launch(
     if out is not None:
         _refuse_overlap(out, scores, correct, weights)
         torch.autograd.graph.increment_version(out)
-    scores = scores.contiguous()
-    correct = (correct if correct.dtype in _LABEL_TYPES else correct.float()).contiguous()
+    scores = _plain(scores)
+    correct = _plain(correct if correct.dtype in _LABEL_TYPES else correct.float())
     if weights is not None:
-        weights = weights.to(torch.promote_types(scores.dtype, torch.float32)).contiguous()
+        weights = _plain(weights.to(torch.promote_types(scores.dtype, torch.float32)))
     if spec.stacked or spec.reduction == "none" or not scores.is_cpu:
         loss = empty_loss(scores, spec)
     else:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from rejbench.losses.arguments import Spec
-from rejbench.theory import beta
+from rejbench.theory.constants import beta
 
 
 def reference_loss(scores: Tensor, correct: Tensor, weights: Tensor | None, spec: Spec) -> Tensor:
@@ -21,6 +21,9 @@ def reference_loss(scores: Tensor, correct: Tensor, weights: Tensor | None, spec
 
     right = correct > 0
     sign = right.to(scores.dtype) * 2 - 1
+    if correct.dtype != torch.bool:
+        is_label = (correct == 0) | (correct.abs() == 1)
+        sign = torch.where(is_label, sign, torch.nan)
     cost = per_model(list(spec.costs))
     if spec.formula == "surrogate":
         half_alpha = per_model([alpha / 2 for alpha in spec.alphas])
@@ -32,7 +35,9 @@ def reference_loss(scores: Tensor, correct: Tensor, weights: Tensor | None, spec
         if spec.formula == "exponential":
             losses = exp(-margin)
         elif spec.formula == "hinge":
-            losses = (1 - margin).relu()
+            losses = (1 - margin).relu() * torch.where(
+                margin.isnan(), torch.nan, 1
+            )  # in the slope too
         else:
             losses = -torch.nn.functional.logsigmoid(margin)
         if spec.formula != "cross-entropy":

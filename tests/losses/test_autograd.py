@@ -117,3 +117,29 @@ def test_modules_bind_their_settings():
     expected = CASES[4].expected(scores, correct, 0.3, scores.abs(), "sum")[0]
     assert_follows(module(scores, correct, weights=scores.abs()), expected)
     assert "phi='hinge'" in repr(module)
+
+
+def test_a_mask_or_a_later_mean_keeps_a_finite_gradient_finite(device):
+    scores = torch.tensor([-20, -5.9, 0], device=device, requires_grad=True)
+    correct, upstream = torch.ones_like(scores), scores.new_tensor([0, 1e-3, 1])
+    surrogate_loss(scores, correct, cost=0.05, reduction="none").backward(upstream)
+    assert scores.grad.isfinite().all()
+    assert_follows(
+        scores.grad, CASES[0].expected(scores, correct, reduction="none", upstream=upstream)[1]
+    )
+
+
+@each_loss
+def test_the_unfused_path_keeps_nan(case):
+    scores, correct = torch.tensor([torch.nan, 0, 0, 0]), torch.tensor([1, torch.nan, 2, 1])
+    assert torch.func.grad(case.loss())(scores, correct).isnan().tolist() == [
+        True,
+        True,
+        True,
+        False,
+    ]
+
+
+def test_a_lazily_negated_view():
+    scores = torch.tensor([1 + 0.5j]).conj().imag
+    assert surrogate_loss(scores, torch.ones(1), cost=0.05).item() == pytest.approx(138.249634)

@@ -1,0 +1,27 @@
+"""The constants that follow from the surrogate's cost and α."""
+
+import math
+from typing import NamedTuple
+
+
+class Constants(NamedTuple):
+    pivot: float  # Ī: the value of I(η) at η = 1 − c, where the best decision changes
+    beta: float
+    gamma: float
+    delta: float
+
+
+def constants(cost: float, alpha: float) -> Constants:
+    if not 0 < cost < 1:
+        raise ValueError(f"cost must lie strictly between 0 and 1, not {cost}")
+    if not 0 < alpha <= 1000:
+        raise ValueError(f"alpha must be positive and at most 1000, not {alpha}")
+    pivot = cost * math.exp(alpha / 2) + (1 - cost) * math.exp(-alpha / 2)
+    return Constants(
+        pivot, alpha * pivot / (2 * cost), cost / (cost + pivot), 2 * math.sinh(alpha / 2)
+    )
+
+
+def beta(*, cost: float, alpha: float = 3.5) -> float:
+    """The slope β that makes the surrogate's minimiser change sign where the best rule does."""
+    return constants(cost, alpha).beta
