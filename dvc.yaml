@@ -44,7 +44,7 @@ stages:
       - rejbench/predictions.py
       - rejbench/settings.py
       - rejbench/splits.py
-      - rejbench/theory.py
+      - rejbench/theory/constants.py
       - rejbench/training
     outs:
       - data/scores/${item.task}/${item.family}
@@ -71,10 +71,48 @@ stages:
         - rejbench/predictions.py
         - rejbench/settings.py
         - rejbench/splits.py
-        - rejbench/theory.py
+        - rejbench/theory/constants.py
         - rejbench/training
       outs:
         - data/scores/custom/${key}
+
+  study:
+    cmd: python -m rejbench.pipeline study
+    params:
+      - studies
+      - splits
+      - network
+    deps:
+      - data/predictions
+      - csrc
+      - rejbench/arrays.py
+      - rejbench/benchmark/runs.py
+      - rejbench/fields.py
+      - rejbench/losses
+      - rejbench/methods
+      - rejbench/metrics.py
+      - rejbench/predictions.py
+      - rejbench/settings.py
+      - rejbench/splits.py
+      - rejbench/theory/constants.py
+      - rejbench/training
+    outs:
+      - data/studies
+
+  synthetic:
+    cmd: python -m rejbench.pipeline synthetic
+    params:
+      - synthetic
+      - network.alpha
+      - splits.runs
+    deps:
+      - csrc
+      - rejbench/benchmark/excess_risks.py
+      - rejbench/losses
+      - rejbench/tasks/synthetic.py
+      - rejbench/theory
+    outs:
+      - data/excess_risks.csv
 
   report:
     cmd: python -m rejbench.pipeline report
@@ -86,12 +124,17 @@ stages:
       - splits
       - network
       - evaluation
+      - studies
+      - claims
     deps:
       - data/predictions
       - data/scores
+      - data/studies
+      - data/excess_risks.csv
       - rejbench/benchmark
       - rejbench/metrics.py
       - rejbench/report
+      - rejbench/theory
       - rejbench/thresholds.py
     outs:
       - reports/benchmark:

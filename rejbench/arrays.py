@@ -12,7 +12,12 @@ def as_array(values: Any) -> np.ndarray:
         values = values.detach().cpu()
         if values.is_floating_point() and values.element_size() < 4:
             values = values.float()
-    return np.asarray(values)
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise InputError("a masked array has missing values: drop those rows")
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise InputError("an array's rows must all have the same length") from None
 
 
 def refuse(name: str, values: np.ndarray, bad: np.ndarray, problem: str) -> None:

@@ -14,7 +14,7 @@ from rejbench.benchmark.runs import run_methods
 from rejbench.errors import InputError, Unavailable, naming
 from rejbench.files.columns import ColumnOptions
 from rejbench.files.reading import announce, read_rows, require_usable
-from rejbench.methods.loading import Entrant, load_entrant, load_entrants
+from rejbench.methods.loading import Entrant, load_entrants
 from rejbench.methods.registry import BUILT_IN
 from rejbench.predictions import Predictions
 from rejbench.progress import say
@@ -102,14 +102,25 @@ def _entrants(
     methods: Any, baseline: str | None, score_names: list[str]
 ) -> tuple[list[Entrant], str]:
     """The baseline first, then the given methods, then any ready-made scores."""
-    entrants = load_entrants(list(BUILT_IN) if methods is None else methods, score_names)
-    by_name = {entrant.name: entrant for entrant in entrants}
-    by_name |= {
-        name: load_entrant(name, score_names) for name in score_names if name not in by_name
-    }
+    methods = list(BUILT_IN) if methods is None else methods
     baseline = baseline or "maxprob"
-    first = by_name.get(baseline) or load_entrant(baseline, [*score_names, *by_name])
-    return list(({first.name: first} | by_name).values()), first.name
+    if isinstance(methods, Mapping):
+        extra = [name for name in (baseline, *score_names) if name not in methods]
+        entrants = [*load_entrants(methods, score_names), *load_entrants(extra, score_names)]
+        if len({entrant.name for entrant in entrants}) < len(entrants):
+            raise InputError(f"the baseline {baseline} has the name of another method")
+        if baseline not in methods:
+            baseline = entrants[len(methods)].name
+    else:
+        # A baseline that must be looked up is loaded first, so that it keeps its own name.
+        found = [baseline] * (":" in baseline or baseline in BUILT_IN)
+        listed = methods if isinstance(methods, (list, tuple)) else [methods]
+        entrants = load_entrants([*found, *listed, *score_names], score_names)
+        baseline = entrants[0].name if found else baseline
+    names = [entrant.name for entrant in entrants]
+    if baseline not in names:
+        raise InputError(f"the baseline {baseline!r} is none of the methods: {', '.join(names)}")
+    return sorted(entrants, key=lambda entrant: entrant.name != baseline), baseline
 
 
 def run_comparison(

@@ -51,7 +51,7 @@ def checked_fields(given: dict[str, Any]) -> tuple[dict[str, Any], int]:
 def _derive(fields: dict[str, Any]) -> None:
     table = fields.get("logits", fields.get("probabilities"))
     if table is None:
-        _number_classes(fields)
+        _check_class_names(fields)
     else:
         if fields.get("probabilities", table).shape != table.shape:
             raise InputError("logits and probabilities have different numbers of classes")
@@ -62,7 +62,7 @@ def _derive(fields: dict[str, Any]) -> None:
                 outside = (values < 0) | (values >= classes) | (values != np.floor(values))
                 refuse(name, fields[name], outside, f"the classes are 0 to {classes - 1}")
                 fields[name] = values.astype(np.int64)
-        predicted = fields.setdefault("predicted", table.argmax(axis=1))
+        predicted = fields.setdefault("predicted", _top_classes(table, fields))
         if "confidence" not in fields:
             probabilities = fields["probabilities"] if "probabilities" in fields else softmax(table)
             fields["confidence"] = probabilities[np.arange(len(table)), predicted]
@@ -72,17 +72,26 @@ def _derive(fields: dict[str, Any]) -> None:
         refuse("correct", given, given != agree, "the prediction and the label say otherwise")
 
 
-def _number_classes(fields: dict[str, Any]) -> None:
-    """With no columns of classes to go by, names are numbered in sorted order."""
+def _top_classes(table: np.ndarray, fields: dict[str, Any]) -> np.ndarray:
+    """Where rounding ties the top classes, `correct` tells whether the label was the answer."""
+    top = table.argmax(axis=1)
+    if "correct" in fields and "labels" in fields:
+        rows, labels, correct = np.arange(len(table)), fields["labels"], fields["correct"]
+        doubtful = (table[rows, labels] == table[rows, top]) & ((top == labels) != correct)
+        for row in np.flatnonzero(doubtful):
+            tied = np.flatnonzero(table[row] == table[row].max())
+            top[row] = labels[row] if correct[row] else tied[-1]
+    return top
+
+
+def _check_class_names(fields: dict[str, Any]) -> None:
+    """Names stay names: numbering them would give one class another number in the next file."""
     names = [name for name in ("predicted", "labels") if name in fields]
-    if not names:
-        return
-    if len({fields[name].dtype.kind in "OUS" for name in names}) > 1:
+    if len({fields[name].dtype.kind == "U" for name in names}) > 1:
         raise InputError("predicted and labels must both be class names or both be numbers")
-    both = np.stack([fields[name] for name in names])
-    if both.dtype.kind in "OUS" or (both != both.astype(np.int64)).any():
-        both = np.unique(both, return_inverse=True)[1].reshape(both.shape)
-    fields.update(zip(names, both.astype(np.int64), strict=True))
+    for name in names:
+        if fields[name].dtype.kind != "U" and (fields[name] == fields[name].astype(np.int64)).all():
+            fields[name] = fields[name].astype(np.int64)
 
 
 def _finite(name: str, values: Any) -> np.ndarray:
@@ -131,6 +140,8 @@ def _probabilities(name: str, values: Any) -> np.ndarray:
 def _names(name: str, values: Any) -> np.ndarray:
     """One number or one string for each row."""
     array = as_array(values)
+    if array.dtype.kind == "U" and isinstance(values, (list, tuple)):
+        array = np.array(values, object)  # or a NaN among names would pass as the name "nan"
     if array.ndim != 1:
         raise InputError(f"{name} must have one value for each row, but has shape {array.shape}")
     if array.dtype == object:

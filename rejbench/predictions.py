@@ -20,8 +20,8 @@ class Predictions:
     correct: np.ndarray | None  # bool, 0/1 or ±1
     confidence: np.ndarray | None  # the predictor's probability for its own answer
     logits: np.ndarray | None  # [rows, classes]
-    predicted: np.ndarray | None  # class numbers
-    labels: np.ndarray | None  # true class numbers
+    predicted: np.ndarray | None  # columns of the class table or, without one, any names
+    labels: np.ndarray | None  # the true classes, likewise
     features: np.ndarray | None  # [rows, numbers]
     inputs: np.ndarray | None  # pixels or text
     outputs: np.ndarray | None  # text
@@ -29,6 +29,8 @@ class Predictions:
     scores: Mapping[str, np.ndarray] | None  # ready-made scores, by name
     groups: np.ndarray | None  # rows of one group stay in one part
     split: np.ndarray | None  # train, validation, calibration or test
+
+    _names_its_answers = True  # whether `predicted` was given, and not derived
 
     def __init__(
         self,
@@ -50,6 +52,7 @@ class Predictions:
         arguments = locals()
         given = {name: arguments[name] for name in FIELDS if arguments[name] is not None}
         self._store(*checked_fields(given))
+        self._names_its_answers = predicted is not None
 
     def _store(self, fields: dict[str, Any], rows: int) -> "Predictions":
         self._fields = {name: _read_only(values) for name, values in fields.items()}
@@ -74,14 +77,17 @@ class Predictions:
         positions = np.arange(self._rows)[rows]
         if positions.ndim != 1:
             raise TypeError("pick rows with a slice, a mask or an array of positions")
-        pick = rows if isinstance(rows, slice) else positions
+        # A rising slice is a view. torch cannot take the negative strides of a falling one.
+        pick = rows if isinstance(rows, slice) and (rows.step or 1) > 0 else positions
         fields = {
             name: {key: column[pick] for key, column in values.items()}
             if name == "scores"
             else values[pick]
             for name, values in self._fields.items()
         }
-        return _restore(fields, len(positions))
+        picked = _restore(fields, len(positions))
+        picked._names_its_answers = self._names_its_answers
+        return picked
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in FIELDS:
@@ -130,3 +136,17 @@ def field(rows: Predictions, name: str) -> np.ndarray:
     if values is None:
         raise InputError(f"the rows have no {name}")
     return values
+
+
+def answers_below_top(rows: Predictions) -> bool:
+    """Whether any row's answer is not its most probable class, and so could not be derived."""
+    table = rows.logits if rows.logits is not None else rows.probabilities
+    return table is not None and bool(
+        (table[np.arange(len(rows)), rows.predicted] < table.max(axis=1)).any()
+    )
+
+
+def with_scores(rows: Predictions, scores: dict[str, np.ndarray]) -> Predictions:
+    changed = _restore(rows._fields | {"scores": scores}, len(rows))
+    changed._names_its_answers = rows._names_its_answers
+    return changed

@@ -15,11 +15,12 @@ from rejbench.errors import InputError, naming
 from rejbench.files.columns import ColumnOptions, Reading
 from rejbench.files.reading import announce, read_rows, require_usable
 from rejbench.files.saved import read_rejector, write_rejector
+from rejbench.files.schema import Schema
 from rejbench.methods.loading import load_entrants
 from rejbench.methods.origins import origin_of, restore_entrant, why_unsavable
 from rejbench.methods.registry import BUILT_IN
 from rejbench.metrics import Ranking
-from rejbench.predictions import Predictions, available_fields, field
+from rejbench.predictions import Predictions, field
 from rejbench.settings import Costs, NetworkSettings
 from rejbench.splits import group_numbers
 from rejbench.thresholds import (
@@ -62,6 +63,8 @@ class Rejector:
         for name, value in shares.items():
             if value is not None and not 0 < value < 1:
                 raise InputError(f"{name} must lie strictly between 0 and 1, not {value}")
+        if seed < 0:
+            raise InputError(f"seed must not be negative, not {seed}")
         self.method, self.seed = method, int(seed)
         self.precision, self.confidence_level, self.cost = (
             None if value is None else float(value) for value in shares.values()
@@ -96,8 +99,7 @@ class Rejector:
         announce(name, reading)
 
         self._fitted, parts = fit_and_choose(entrants, rows, automatic=automatic, seed=self.seed)
-        self._options, self._layout = options, reading.layout
-        self._shapes = _shapes(rows, self._fitted.fields)
+        self._options, self._schema = options, Schema.of(reading, self._fitted.fields)
         self.method_ = self._fitted.entrant.name
         self._set_threshold(rows[parts["validation"]], rows[parts["calibration"]], len(rows))
         if "test" in parts:
@@ -149,9 +151,7 @@ class Rejector:
         self._require_fitted()
         reading = read_rows(data, self._options.for_unlabelled_rows(), labelled=False)
         with naming(data if isinstance(data, (str, PathLike)) else "rows"):
-            if self._layout is not None and reading.layout is not None:
-                _refuse_changes(_headings(self._layout), _headings(reading.layout))
-            _refuse_changes(self._shapes, _shapes(reading.rows, self._fitted.fields))
+            self._schema.check(reading, self._fitted.fields)
         return reading, self._fitted.score(reading.rows)
 
     def save(self, path: str | PathLike) -> None:
@@ -164,8 +164,7 @@ class Rejector:
             "method": self.method_,
             "origin": origin_of(entrant, method),
             "fields": sorted(self._fitted.fields),
-            "shapes": self._shapes,
-            "layout": self._layout,
+            "schema": asdict(self._schema),
             "columns": asdict(self._options),
             "threshold": repr(self.threshold_),  # JSON has no infinity
             "coverage": self.coverage_,
@@ -185,27 +184,7 @@ class Rejector:
         restored.load_state_dict(state)
         rejector._fitted = Fitted(entrant, restored, set(header["fields"]))
         rejector._options = ColumnOptions(**header["columns"])
-        rejector._layout, rejector._shapes = header["layout"], header["shapes"]
+        rejector._schema = Schema(**header["schema"])
         rejector.method_, rejector.promise_ = header["method"], header["promise"]
         rejector.threshold_, rejector.coverage_ = float(header["threshold"]), header["coverage"]
         return rejector
-
-
-def _shapes(rows: Predictions, fields: set[str]) -> list[str]:
-    """What a method is given, in words that can be compared and shown."""
-    names = sorted((fields & available_fields(rows)) - {"labels", "predicted", "scores"})
-    shapes = [f"{name}{list(field(rows[:1], name).shape[1:]) or ''}" for name in names]
-    if "inputs" in names:  # 8-bit pixels are scaled, and other numbers are not
-        shapes.append("8-bit inputs" if field(rows, "inputs").dtype == np.uint8 else "other inputs")
-    return shapes + [f"score {name}" for name in rows.scores or () if "scores" in fields]
-
-
-def _headings(layout: dict[str, list[str]]) -> list[str]:
-    return [f"{name} {key}".strip() for name, keys in layout.items() for key in keys or [""]]
-
-
-def _refuse_changes(fitted: list[str], given: list[str]) -> None:
-    changes = {"missing": set(fitted) - set(given), "new": set(given) - set(fitted)}
-    parts = [f"{kind}: {', '.join(sorted(names)[:8])}" for kind, names in changes.items() if names]
-    if parts:
-        raise InputError(f"its columns differ from the fit ({'; '.join(parts)})")

@@ -11,8 +11,10 @@ from rejbench.metrics import aurc
 from rejbench.tasks.registry import TASKS
 from tests.samples import QUICK, classifier_arrays, classifier_rows
 
+SOME = ("surrogate", "cross-entropy", "temperature", "boosted-trees", "ensemble")
 
-def quickly(rows=None, methods=None, tasks=None, baseline=None, protocol=QUICK, workers=1):
+
+def quickly(rows=None, methods=SOME, tasks=None, baseline=None, protocol=QUICK, workers=1):
     return run_comparison(rows, tasks or {}, methods, baseline, ColumnOptions(), protocol, workers)
 
 
@@ -129,3 +131,14 @@ def test_stored_scores_are_reused_only_while_their_fingerprint_matches(
     assert reused(replace(TASKS["digits"], predictor=predictor))[:2] == (False, False)
     monkeypatch.setattr("rejbench.benchmark.store.code_digest", lambda _: "edited")
     assert reused(replace(TASKS["digits"], predictor=predictor))[:2] == (True, False)
+
+
+def test_methods_with_one_name_all_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old.py").write_text("def f(rows):\n    return -rows.confidence\n")
+    (tmp_path / "new.py").write_text("def f(rows):\n    return rows.confidence\n")
+    (tmp_path / "exits.py").write_text("raise SystemExit(0)\n")
+    result = quickly(classifier_rows(), ["new.py:f", "exits.py:g"], baseline="old.py:f")
+    found = result.comparisons.iloc[0]
+    assert (found.method, found.baseline) == ("f-2", "f") and found.difference < 0
+    assert list(result.failures) == [("rows", "g")]

@@ -10,7 +10,7 @@ from rejbench import Predictions, Rejector
 from rejbench.files import saved
 from rejbench.methods import NetworkMethod
 from tests.benchmarks.against_mapie import mean_coverages
-from tests.samples import classifier_rows
+from tests.samples import classifier_arrays, classifier_rows
 
 FIXTURES = Path(__file__).with_name("fixtures")
 LEVELS = np.linspace(0.025, 0.975, 20)
@@ -181,3 +181,40 @@ def test_certifies_at_least_mapies_coverage(size):
     rows = Predictions(confidence=chance, correct=rng.random(10_000) < chance)
     ours, mapies = mean_coverages(rows, size, 0.93, 20, ["bonferroni_holm"])
     assert ours >= mapies > 0
+
+
+def table(rows=1000):
+    logits, labels = classifier_arrays(rows)
+    return pd.DataFrame(logits).add_prefix("logit_").assign(label=labels)
+
+
+def test_answers_that_cannot_be_derived_must_be_given():
+    frame = table().assign(prediction=lambda f: f.label.where(f.index % 3 > 0, 0))
+    rejector = Rejector("maxprob", precision=0.8).fit(frame)
+    with pytest.raises(ValueError, match="missing: prediction"):
+        rejector.accept(frame.drop(columns="prediction"))
+
+
+def test_an_uncertainty_keeps_its_direction_in_any_container():
+    frame = table().assign(doubt=lambda f: -f.filter(like="logit").max(axis=1))
+    rejector = Rejector("doubt", precision=0.95).fit(frame, uncertainties=["doubt"])
+    arrays = Predictions(scores={"doubt": frame.doubt})
+    assert 0 < rejector.coverage_ < 1
+    assert np.array_equal(rejector.accept(arrays), rejector.accept(frame))
+
+
+def test_arrays_are_refused_where_a_tables_columns_were_reordered():
+    frame = table()[["logit_2", "logit_0", "logit_1", "label"]]
+    rejector = Rejector("maxprob", cost=0.1).fit(frame)
+    assert np.array_equal(rejector.score(table()), rejector.score(frame))
+    with pytest.raises(ValueError, match="sorted by name"):
+        rejector.score(Predictions(logits=frame.iloc[:, :3]))
+
+
+def test_a_score_that_moves_with_its_batch_is_never_certified():
+    def rank(rows):
+        return rows.confidence.argsort().argsort() / len(rows)
+
+    with pytest.raises(ValueError, match=r"rank failed: .* depends on chance or on the other rows"):
+        Rejector(rank, precision=0.9).fit(table())
+    assert Rejector([rank, "maxprob"], precision=0.9).fit(table()).method_ == "maxprob"

@@ -4,9 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma
+from scipy.special import digamma, stdtr, stdtrit
 
 from rejbench.splits import Split
+
+# With fewer independent test rows or groups in a run, resampling them says nothing.
+FEWEST_GROUPS = 10
 
 
 class Difference(NamedTuple):
@@ -38,6 +41,10 @@ class _Ranked:
         return (errors.sum() + np.sum((np.cumsum(errors) - rates * through) * spans)) / through[-1]
 
 
+def fewest_test_groups(splits: Sequence[Split], groups: np.ndarray) -> int:
+    return min(len(np.unique(groups[split.test])) for split in splits)
+
+
 def holm(p_values: np.ndarray) -> np.ndarray:
     order = np.argsort(p_values)
     corrected = np.empty(len(order))
@@ -51,8 +58,8 @@ def _replicates(
     groups: np.ndarray,
     count: int,
     rng: np.random.Generator,
-) -> np.ndarray:
-    """[1 + count, methods] mean aurcs: as observed, then with groups and runs resampled."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The [runs, methods] aurcs, and [count, methods] means with groups and runs resampled."""
     members = [np.unique(groups[split.test], return_inverse=True)[1] for split in splits]
     harmonic = np.zeros(1)
     one_test_set = all(np.array_equal(split.test, splits[0].test) for split in splits)
@@ -68,13 +75,39 @@ def _replicates(
         return [method[run].aurc(copies, harmonic) for method in ranked]
 
     runs = len(splits)
-    means = [np.mean([aurcs(run, np.ones(len(members[run]))) for run in range(runs)], axis=0)]
+    by_run, means = [aurcs(run, np.ones(len(members[run]))) for run in range(runs)], []
     for _ in range(count):
         shared = resample(0) if one_test_set else None
         drawn, times = np.unique(rng.integers(runs, size=runs), return_counts=True)
         values = [aurcs(run, resample(run) if shared is None else shared) for run in drawn]
         means.append(np.average(values, axis=0, weights=times))
-    return np.array(means)
+    return np.array(by_run), np.array(means)
+
+
+def _interval_and_p(
+    by_run: np.ndarray, resampled: np.ndarray, groups: int, confidence_level: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The more cautious of the percentile bootstrap and a Student's t on its variance.
+
+    Resampling k runs shows only (k - 1) / k of their variance, and takes a spread of few values
+    as known. Where training noise dominates, percentiles alone tell equals apart too often.
+    """
+    runs, observed, tail = len(by_run), by_run.mean(axis=0), (1 - confidence_level) / 2
+    if groups < FEWEST_GROUPS:
+        return observed * np.nan, observed * np.nan, np.ones(len(observed))
+    of_runs = by_run.var(axis=0) / max(1, runs - 1)
+    variance = np.maximum(resampled.var(axis=0, ddof=1) + of_runs / runs, 1e-300)
+    freedom = max(1, runs - 1) / np.clip(of_runs / variance, 1e-3, 1) ** 2  # Satterthwaite's
+    freedom = np.minimum(freedom, groups - 1)
+    reach = stdtrit(freedom, 1 - tail) * np.sqrt(variance)
+    low, high = np.quantile(resampled, [tail, 1 - tail], axis=0)
+    rarer_side = np.minimum((resampled <= 0).mean(axis=0), (resampled >= 0).mean(axis=0))
+    one_sided = np.maximum(rarer_side, stdtr(freedom, -np.abs(observed) / np.sqrt(variance)))
+    return (
+        np.minimum(low, observed - reach),
+        np.maximum(high, observed + reach),
+        np.minimum(1, 2 * one_sided),
+    )
 
 
 def paired_differences(
@@ -103,13 +136,14 @@ def paired_differences(
     results = {baseline: (0.0, 0.0, 0.0, 1.0, 1.0)}
     if len(distinct) > 1:
         rng = np.random.default_rng(splits[0].seed)
-        means = _replicates(list(distinct.values()), splits, groups, replicates, rng)
-        observed, resampled = means[0, 1:] - means[0, 0], means[1:, 1:] - means[1:, :1]
-        tail = (1 - confidence_level) / 2
-        low, high = np.quantile(resampled, [tail, 1 - tail], axis=0)
-        rarer_side = np.minimum((resampled <= 0).sum(axis=0), (resampled >= 0).sum(axis=0))
-        p = np.minimum(1, 2 * (rarer_side + 1) / (replicates + 1))
-        columns = zip(observed, low, high, p, holm(p), strict=True)
+        by_run, resampled = (
+            aurcs[:, 1:] - aurcs[:, :1]
+            for aurcs in _replicates(list(distinct.values()), splits, groups, replicates, rng)
+        )
+        low, high, p = _interval_and_p(
+            by_run, resampled, fewest_test_groups(splits, groups), confidence_level
+        )
+        columns = zip(by_run.mean(axis=0), low, high, p, holm(p), strict=True)
         results |= dict(zip(list(distinct)[1:], columns, strict=True))
     return [
         Difference(name, baseline, *results[twin[name]], twin[name] * (twin[name] != name))

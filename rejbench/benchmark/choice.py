@@ -1,5 +1,6 @@
 """Fitting one method to ship, or choosing one. There is no test part, so calibration gets more."""
 
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,13 @@ import numpy as np
 
 from rejbench.benchmark.bootstrap import paired_differences
 from rejbench.errors import InputError, NotApplicable
-from rejbench.methods.interface import checked_scores, fields_for, for_scoring, for_training
+from rejbench.methods.interface import (
+    checked_scores,
+    fields_for,
+    for_scoring,
+    for_training,
+    same_scores,
+)
 from rejbench.methods.loading import Entrant
 from rejbench.predictions import Predictions, field
 from rejbench.progress import say
@@ -62,6 +69,16 @@ def _parts(
     return parts if any(trained) else parts | {"train": np.arange(0)}
 
 
+def _require_row_by_row(option: Fitted, rows: Predictions) -> None:
+    """A threshold means nothing if a row's score moves with the batch that it comes in."""
+    scores = option.score(rows)
+    lowest = np.argsort(scores)[: max(1, min(200, len(rows) // 2))]
+    if not same_scores(option.score(rows[lowest]), scores[lowest]):
+        raise ValueError(
+            "a row's score depends on chance or on the other rows, so no threshold holds"
+        )
+
+
 def _best(options: Sequence[Fitted], rows: Predictions, seed: int, protocol: Protocol) -> Fitted:
     """The first, unless another is clearly better: "best on validation" is often luck."""
     by_name = {option.entrant.name: option for option in options}
@@ -98,17 +115,22 @@ def fit_and_choose(
             train, group_numbers(rows), [1 - _STOPPING_SHARE, _STOPPING_SHARE], rng
         )
 
-    fitted = []
+    fitted, problems = [], []
     for option in options:
         if option.trains:
             say(f"training {option.entrant.name} on {len(train):,} rows")
         try:
             seen = (for_training(rows[part], option.fields) for part in (train, stopping))
             option.method.fit(*seen, seed=seed)
+            _require_row_by_row(option, rows[parts["validation"]])
             fitted.append(option)
         except NotApplicable as error:
-            if not fitted and option is options[-1]:
-                raise InputError(f"{option.entrant.name} is not applicable: {error}") from None
+            problems.append(f"{option.entrant.name} is not applicable: {error}")
+        except Exception as error:
+            problems.append(f"{option.entrant.name} failed: {error}")
+            say(f"{option.entrant.name} failed:\n{traceback.format_exc()}")
+    if not fitted:
+        raise InputError("; ".join(problems))
     if len(fitted) == 1:
         return fitted[0], parts
     return _best(fitted, rows[parts["validation"]], seed, protocol), parts

@@ -6,9 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rejbench.benchmark.bootstrap import Difference, paired_differences
+from rejbench.benchmark.bootstrap import (
+    FEWEST_GROUPS,
+    Difference,
+    fewest_test_groups,
+    paired_differences,
+)
+from rejbench.benchmark.examples import Example, worst_examples
 from rejbench.benchmark.figures import Figure, run_figures
 from rejbench.benchmark.runs import FAILED, Outcome
+from rejbench.benchmark.standings import standings
 from rejbench.fields import PARTS
 from rejbench.metrics import coverage_limit
 from rejbench.predictions import Predictions
@@ -29,6 +36,7 @@ class ScoredTask:
     outcomes: Mapping[str, Outcome]
     description: str = ""
     checksums: Mapping[str, str] = field(default_factory=dict)
+    class_names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,7 @@ class TaskFacts:
     limits: Mapping[float, float]  # the theoretical coverage at each target
     problems: Mapping[str, tuple[str, str]]  # by method: its problem, and the reason
     notes: Sequence[str]
+    examples: Mapping[str, list[Example]]  # the surrogate's, in its first run
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,10 @@ class Results:
     tasks: Sequence[TaskFacts]
     not_run: Mapping[str, str]  # by task: the reason and the remedy
     protocol: Protocol
+
+    @property
+    def standings(self) -> pd.DataFrame:
+        return standings(self.summary, self.comparisons)
 
     @property
     def failures(self) -> list[tuple[str, str, str]]:
@@ -104,6 +117,10 @@ def _evaluate_task(
     if scored and baseline not in scored:
         notes.append(f"{baseline} has no scores here, so {next(iter(scored))} is the baseline.")
         baseline = next(iter(scored))
+    if fewest_test_groups(task.splits, groups) < FEWEST_GROUPS:
+        notes.append(
+            f"Differences have no interval: a run tests fewer than {FEWEST_GROUPS} rows or groups."
+        )
     differences = []
     if scored:
         tests = {name: [run.test for run in outcome.runs] for name, outcome in scored.items()}
@@ -118,6 +135,10 @@ def _evaluate_task(
         )
 
     accuracy = float(np.mean([correct[split.test].mean() for split in task.splits]))
+    examples = {}
+    if task.class_names and "surrogate" in scored and half_error_target:
+        first_run = task.splits[0], scored["surrogate"].runs[0], targets[0][half_error_target]
+        examples = worst_examples(task.rows, *first_run, task.class_names)
     facts = TaskFacts(
         name=task.name,
         description=task.description,
@@ -131,6 +152,7 @@ def _evaluate_task(
         limits={target: coverage_limit(accuracy, target) for target in targets[0]},
         problems={n: (o.problem, o.reason) for n, o in task.outcomes.items() if o.problem},
         notes=notes,
+        examples=examples,
     )
     return facts, figures, [(task.name, *difference) for difference in differences]
 

@@ -70,4 +70,6 @@ def score_task(
             path = _cache() / "scores" / name / "built-in" / f"{entrant.source}.npz"
             write_outcome(path, outcomes[entrant.name], fingerprint)
     in_order = {entrant.name: outcomes[entrant.name] for entrant in entrants}
-    return ScoredTask(name, rows, splits, in_order, task.description, about["checksums"])
+    return ScoredTask(
+        name, rows, splits, in_order, task.description, about["checksums"], task.class_names
+    )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
+from threadpoolctl import threadpool_limits
 
 from rejbench.errors import NotApplicable
 from rejbench.methods.interface import (
@@ -17,7 +18,6 @@ from rejbench.methods.interface import (
     track_of,
 )
 from rejbench.methods.loading import Entrant
-from rejbench.methods.registry import BUILT_IN
 from rejbench.predictions import Predictions
 from rejbench.progress import say
 from rejbench.settings import Costs, NetworkSettings
@@ -100,6 +100,11 @@ def _run(
     return outcomes
 
 
+def _run_on_one_thread(*arguments: Any) -> list[Outcome]:
+    with threadpool_limits(1):  # the same bits in a worker as in this process
+        return _run(*arguments)
+
+
 def run_methods(
     task: str,
     entrants: Sequence[Entrant],
@@ -110,25 +115,41 @@ def run_methods(
     workers: int | None = None,
 ) -> dict[str, Outcome]:
     """Every run of every method. One that fails does not stop the others."""
-    stack = [item for item in entrants if item.is_built_in and BUILT_IN[item.source].is_network]
-    groups = [[item] for item in entrants if all(item is not other for other in stack)]
     outcomes = {entrant.name: Outcome() for entrant in entrants}
-    for group in [*groups, stack] if stack else groups:
-        names = ", ".join(entrant.name for entrant in group)
-        say(f"{task}: running {names}")
-        jobs = [(group, rows, split, network, costs) for split in splits]
-        if group is stack:
-            pool = Parallel(
-                min(workers or cpu_count(), cpu_count(), len(jobs)), return_as="generator"
-            )
-            results = pool(delayed(_run)(*job) for job in jobs)
-        else:  # in this process, where a user's code need not be pickled and can be debugged
-            results = (_run(*job) for job in jobs)
-        for number, result in enumerate(results, start=1):
+    groups: dict[tuple[str, str], list[Entrant]] = {}
+    for entrant in entrants:
+        if entrant.is_heavy:
+            try:
+                fields_for(entrant.fresh(network, costs), rows)
+                groups.setdefault(
+                    (entrant.stack, "" if entrant.stack else entrant.name), []
+                ).append(entrant)
+            except NotApplicable as error:
+                outcomes[entrant.name] = _problem(error)
+            continue
+        # In this process, where a user's code need not be pickled and can be debugged.
+        say(f"{task}: running {entrant.name}")
+        for split in splits:
+            if not outcomes[entrant.name].problem:
+                outcomes[entrant.name].extend(_run([entrant], rows, split, network, costs)[0])
+
+    jobs = [(group, split) for group in groups.values() for split in splits]
+    if jobs:
+        say(
+            f"{task}: training "
+            f"{', '.join(item.name for group in groups.values() for item in group)}"
+        )
+        pool = Parallel(
+            min(workers or cpu_count(), cpu_count(), len(jobs)), return_as="generator", batch_size=1
+        )
+        results = pool(
+            delayed(_run_on_one_thread)(g, rows, split, network, costs) for g, split in jobs
+        )
+        for done, ((group, _), result) in enumerate(zip(jobs, results, strict=True), start=1):
             for entrant, outcome in zip(group, result, strict=True):
                 outcomes[entrant.name].extend(outcome)
-            if group is not stack and result[0].problem:
-                break
-            if group is stack or not group[0].is_built_in:
-                say(f"{task}: {names}: run {number} of {len(jobs)} done")
+            say(
+                f"{task}: {done} of {len(jobs)} runs done "
+                f"({group[0].name}{' and its stack' * (len(group) > 1)})"
+            )
     return outcomes

@@ -22,7 +22,7 @@ SCORE_CODE = (
     "metrics.py",
     "predictions.py",
     "splits.py",
-    "theory.py",
+    "theory/constants.py",
     "training",
 )
 _PARTS = ("validation", "calibration", "test")

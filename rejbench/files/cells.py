@@ -1,6 +1,7 @@
 """A column's cells as numbers, outcomes or names, however they were typed."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from rejbench.errors import InputError
 _RIGHT = ("1", "true", "t", "yes", "y", "right", "correct")
 _WRONG = ("0", "-1", "false", "f", "no", "n", "wrong", "incorrect")
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?"
-_MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+_MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "<na>")
 
 
 def _thousands(mark: str) -> str:
@@ -114,17 +115,28 @@ def name_key(name: object) -> str:
     return re.sub(r"(?<=\S)[\s_-]+(?=\S)", "_", text)
 
 
-def names(column: pd.Series) -> np.ndarray:
+def names(column: pd.Series, known: Sequence[str] = ()) -> np.ndarray:
     which, spellings = pd.factorize(_text(column))
     keys = np.array([name_key(spelling) for spelling in spellings], str)[which]
-    refuse_cells(column, np.isin(keys, ("", "nan", "#n/a")), "a value is needed")
+    refuse_cells(column, np.isin(keys, _MISSING) & ~np.isin(keys, known), "a value is needed")
+    return keys
+
+
+def class_names(column: pd.Series) -> np.ndarray:
+    """Where no columns name the classes. Case is ignored, which one-letter classes cannot bear."""
+    text, keys = _text(column), names(column)
+    letters = {spelling for spelling in text.unique() if len(spelling) == 1 and spelling.isalpha()}
+    both_cases = [letter for letter in letters if letter.isupper() and letter.lower() in letters]
+    refuse_cells(
+        column, text.isin(both_cases), "it occurs in lower case too; rename one if they differ"
+    )
     return keys
 
 
 def identifiers(column: pd.Series) -> np.ndarray:
     """Like names, but "007" and "7" stay apart."""
     text = _text(column)
-    refuse_cells(column, text == "", "a value is needed")
+    refuse_cells(column, text.str.lower().isin(_MISSING), "a value is needed")
     return text.to_numpy(str)
 
 

@@ -60,7 +60,7 @@ class ColumnOptions:
         for name, given in renamed.items():
             if name_key(text) == name_key(given):
                 return name, ""
-        for name in renamed.keys() & _WIDE:
+        for name in sorted(renamed.keys() & _WIDE) if text not in _FIELD_OF else ():
             prefix = re.escape(renamed[name].casefold().rstrip("*"))
             if found := re.fullmatch(rf"{prefix}[\s_]?(.+)", text):
                 return name, name_key(found[1])
@@ -70,7 +70,12 @@ class ColumnOptions:
             return None
         if found[2]:
             is_score = name_key(text) in map(name_key, self.directions)
-            return (name, name_key(found[2])) if name in _WIDE and not is_score else None
+            is_summary = name != "features" and found[2] in ("max", "min", "mean", "sum", "std")
+            return (
+                (name, name_key(found[2]))
+                if name in _WIDE and not (is_score or is_summary)
+                else None
+            )
         return (name, "") if name not in _WIDE or found[1] == name else None
 
     def for_unlabelled_rows(self) -> "ColumnOptions":
@@ -90,6 +95,7 @@ class Reading:
     layout: dict[str, list[str]] | None = None
     account: Sequence[str] = ()  # how each column was read
     source: Any = None  # the Table, or an archive's arrays
+    reordered: bool = False  # whether sorting by name moved any class or feature
 
 
 def _natural(key: str) -> tuple:
@@ -143,7 +149,7 @@ def _matrix(columns: dict[str, pd.Series], separator: str) -> np.ndarray:
 
 
 def _class_numbers(column: pd.Series, classes: list[str]) -> np.ndarray:
-    positions = pd.Index(classes).get_indexer(cells.names(column))
+    positions = pd.Index(classes).get_indexer(cells.names(column, classes))
     cells.refuse_cells(column, positions < 0, f"the columns name the classes {_listing(classes)}")
     return positions
 
@@ -191,7 +197,7 @@ def read_columns(table: Table, options: ColumnOptions, labelled: bool) -> Readin
         raise InputError("the logit and probability columns name different classes")
 
     def class_values(column: pd.Series) -> np.ndarray:
-        return _class_numbers(column, classes) if classes else cells.names(column)
+        return _class_numbers(column, classes) if classes else cells.class_names(column)
 
     readers: dict[str, Any] = {
         "correct": cells.outcomes,
@@ -204,6 +210,9 @@ def read_columns(table: Table, options: ColumnOptions, labelled: bool) -> Readin
     fields |= {name: read(found[name][""]) for name, read in readers.items() if name in found}
     if not classes and labelled:
         _refuse_disjoint_classes(found, fields)
+    named = [] if classes else sorted(fields.keys() & {"labels", "predicted"})
+    if all(re.fullmatch(r"-?\d{1,18}", key) for name in named for key in np.unique(fields[name])):
+        fields |= {name: fields[name].astype(np.int64) for name in named}
     layout |= {"confidence": []} if "confidence" in found else {}
     scores = {
         name: options.directions[name] * cells.numbers(column, table.separator)
@@ -227,4 +236,8 @@ def read_columns(table: Table, options: ColumnOptions, labelled: bool) -> Readin
     used = {column.name for columns in found.values() for column in columns.values()}
     if ignored := [heading for heading in table.cells.columns if heading not in used]:
         account.append(f"not used: {_listing(ignored)}")
-    return Reading(rows, layout, account, table)
+    if classes and "confidence" in found:
+        account.append("maxprob ranks by the class columns, not by confidence")
+    places = {heading: place for place, heading in enumerate(table.cells.columns)}
+    orders = [[places[column.name] for column in found.get(name, {}).values()] for name in _WIDE]
+    return Reading(rows, layout, account, table, any(order != sorted(order) for order in orders))

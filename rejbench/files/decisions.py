@@ -56,6 +56,10 @@ def _listed(cell: Any) -> Any:
     return cell.tolist() if isinstance(cell, (np.ndarray, np.generic)) else cell
 
 
+def _jsonable(value: Any) -> Any:
+    return value.tolist() if isinstance(value, (np.ndarray, np.generic)) else str(value)
+
+
 def write_decisions(path: Path, source: Any, scores: np.ndarray, accepted: np.ndarray) -> list[str]:
     """Returns the names of the added columns."""
     kind, is_archive = path.suffix.lower(), isinstance(source, dict)
@@ -89,8 +93,8 @@ def write_decisions(path: Path, source: Any, scores: np.ndarray, accepted: np.nd
 
 def _write_json_lines(path: Path, frame: pd.DataFrame) -> None:
     """Through json, since pandas rounds floats as it writes them."""
-    with path.open("w", encoding="utf-8") as file:
+    with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         for row in frame.itertuples(index=False):
             values = [None if np.ndim(pd.isna(v)) == 0 and pd.isna(v) else _listed(v) for v in row]
             record = dict(zip(frame.columns, values, strict=True))
-            file.write(json.dumps(record, ensure_ascii=False, default=str) + "\n")
+            file.write(json.dumps(record, ensure_ascii=False, default=_jsonable) + "\n")

@@ -1,18 +1,20 @@
 """The one way in for users' rows: a file, a DataFrame or Predictions."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rejbench.arrays import as_numbers
 from rejbench.errors import InputError, naming
 from rejbench.files.archives import read_archive, refuse_size, split_fields
 from rejbench.files.columns import LABELLING, ROLES, ColumnOptions, Reading, read_columns
 from rejbench.files.tables import Table, file_kind, read_table
-from rejbench.predictions import Predictions, available_fields
+from rejbench.predictions import Predictions, available_fields, field, with_scores
 from rejbench.progress import say
 
 _TIED_SHARE = 0.2
@@ -45,10 +47,19 @@ def _read_npz(path: Path, options: ColumnOptions, labelled: bool) -> Reading:
     return Reading(Predictions(**fields), None, account, arrays)
 
 
+def _with_directions(rows: Predictions, options: ColumnOptions) -> Predictions:
+    scores = dict(rows.scores or {})
+    for name, direction in options.directions.items():
+        if name not in scores:
+            raise InputError(f"the rows have no score named {name!r}")
+        scores[name] = direction * scores[name]
+    return with_scores(rows, scores) if options.uncertainties else rows
+
+
 def read_rows(data: Any, options: ColumnOptions, *, labelled: bool = True) -> Reading:
     """Unlabelled, the columns that only fitting needs are left unread, so they may be blank."""
     if isinstance(data, Predictions):
-        return Reading(data)
+        return Reading(_with_directions(data, options))
     if isinstance(data, pd.DataFrame):
         return read_columns(Table(data), options, labelled)
     if not isinstance(data, (str, PathLike)):
@@ -62,7 +73,11 @@ def read_rows(data: Any, options: ColumnOptions, *, labelled: bool = True) -> Re
             raise InputError("there is no such file")
         if file_kind(path) == ".npz":
             return _read_npz(path, options, labelled)
-        return read_columns(read_table(path, options.is_known), options, labelled)
+        reading = read_columns(read_table(path, options.is_known), options, labelled)
+    if labelled:  # only unlabelled rows are written back, and a large file's text fills gigabytes
+        reading = replace(reading, source=None)
+        pa.default_memory_pool().release_unused()
+    return reading
 
 
 def require_usable(rows: Predictions, fewest: int, both_outcomes: bool) -> None:
@@ -85,6 +100,14 @@ def announce(name: str, reading: Reading) -> None:
     rows = reading.rows
     if reading.account:
         say("\n  ".join([f"{name}: read {len(rows):,} rows", *reading.account]))
+    if rows.logits is None and rows.labels is not None and not rows._names_its_answers:
+        table = field(rows, "probabilities")
+        if ties := int(((table == table.max(axis=1, keepdims=True)).sum(axis=1) > 1).sum()):
+            say(
+                f"warning: {name}: in {ties:,} rows the top classes tie, and the first "
+                "counts as the "
+                "answer unless a prediction or correct column says otherwise."
+            )
     if rows.logits is None and rows.confidence is not None:
         counts = np.unique(rows.confidence, return_counts=True)[1]
         # A tie matters when it is a noticeable step in coverage.

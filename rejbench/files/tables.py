@@ -43,6 +43,10 @@ def _refuse_large_text(path: Path) -> None:
             refuse_size(size=size, cells=max(counts.values()))
 
 
+def _unquoted(heading: str) -> str:
+    return heading.strip().strip('"') if heading.startswith(" ") else heading
+
+
 def _find_header(path: Path, is_known: Callable[[str], bool]) -> tuple[str, int, list[str]]:
     """The separator and row that give the most known headings; titles above that row are left."""
     with _open_text(path) as text:
@@ -50,12 +54,15 @@ def _find_header(path: Path, is_known: Callable[[str], bool]) -> tuple[str, int,
     options = []
     for separator in _SEPARATORS:
         try:
-            for row, cells in enumerate(
-                csv.reader(lines, delimiter=separator, skipinitialspace=True)
-            ):
+            for row, cells in enumerate(csv.reader(lines, delimiter=separator)):
                 if filled := sum(bool(cell.strip()) for cell in cells):
                     options.append(
-                        ((sum(map(is_known, cells)), filled, -row), separator, row, cells)
+                        (
+                            (sum(map(is_known, map(_unquoted, cells))), filled, -row),
+                            separator,
+                            row,
+                            cells,
+                        )
                     )
         except csv.Error:  # with the wrong separator, a whole line can be one oversized cell
             continue
@@ -64,9 +71,22 @@ def _find_header(path: Path, is_known: Callable[[str], bool]) -> tuple[str, int,
     return max(options, key=lambda option: option[0])[1:]
 
 
+def _refuse_joined_rows(cells: pd.DataFrame) -> None:
+    """TSV is often written unquoted, where a text's own quotation mark would swallow rows."""
+    for _, column in cells.items():
+        joined = column.str.contains("\t", regex=False) & column.str.contains("\n", regex=False)
+        if joined.any():
+            raise InputError(
+                f"a quotation mark in row {joined.idxmax()} joins it to the next lines: save the "
+                "file with quoting, or as JSON Lines"
+            )
+
+
 def _read_delimited(path: Path, is_known: Callable[[str], bool]) -> Table:
     separator, header_row, headings = _find_header(path, is_known)
-    width = len(headings)
+    # Typed as `a, "b, c"`. Elsewhere a leading space is part of the user's text.
+    spaced = separator == "," and any(heading.startswith(" ") for heading in headings[1:])
+    headings, width = list(map(_unquoted, headings)), len(headings)
     with _open_text(path) as text:
         chunks = pd.read_csv(
             text,
@@ -75,19 +95,23 @@ def _read_delimited(path: Path, is_known: Callable[[str], bool]) -> Table:
             names=range(width + 1),  # one to spare, to catch rows that are too long
             dtype="string[pyarrow]",
             na_filter=False,
-            skipinitialspace=separator == ",",  # or a typed `, "a, b"` would be two cells
+            skipinitialspace=spaced,
             skip_blank_lines=False,
             chunksize=max(2, _CHUNK_CELLS // width),
         )
         cells = pd.concat(chunks).iloc[1:]
     cells.index += header_row + 1
-    if (too_long := cells.pop(width).str.strip() != "").any():
-        raise InputError(f"row {too_long.idxmax()} has more cells than the header")
-
     empty = cells.index
     for column in cells:
         empty = empty[(cells.loc[empty, column].str.strip() == "").to_numpy(bool)]
     cells = cells.drop(index=empty) if len(empty) else cells
+    too_long = cells[width].str.strip() != ""
+    if separator != "," and len(cells) > 1 and too_long.all() and cells[0].is_unique:
+        headings, width = ["", *headings], width + 1  # R writes its index with no heading
+    elif too_long.any():
+        raise InputError(f"row {too_long.idxmax()} has more cells than the header")
+    if separator == "\t":
+        _refuse_joined_rows(cells)
     used = [i for i in range(width) if headings[i].strip() or (cells[i].str.strip() != "").any()]
     return Table(cells[used].set_axis([headings[i] for i in used], axis=1), separator)
 

@@ -5,7 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from rejbench.methods.interface import checked_scores, fields_for, for_scoring, for_training
+from rejbench.methods.interface import (
+    checked_scores,
+    fields_for,
+    for_scoring,
+    for_training,
+    same_scores,
+)
 from rejbench.methods.loading import load_entrant
 from rejbench.predictions import Predictions
 from rejbench.settings import Costs, NetworkSettings
@@ -24,7 +30,7 @@ def _example_rows(count: int = 600, classes: int = 4) -> Predictions:
 
 
 def _require_same(actual: np.ndarray, expected: np.ndarray, broken: str) -> None:
-    if not np.allclose(actual, expected, rtol=1e-5, atol=1e-6 * np.median(np.abs(expected))):
+    if not same_scores(actual, expected):
         raise AssertionError(broken)
 
 

@@ -15,6 +15,17 @@ _MAX_NAMED_CLASSES = 32  # beyond this, a column for each class has too few erro
 _LOG_LIMIT = 30.0  # keeps a probability of 0 from swamping its column's scale
 
 
+def confidence_log_odds(rows: Predictions) -> np.ndarray:
+    """MaxProb as a number to compute with: it ranks the same, but grows slowly past the limit."""
+    if has_class_table(rows):
+        odds = log_odds(rows)
+    else:
+        confidence = np.clip(field(rows, "confidence").astype(np.float64), 1e-12, 1 - 1e-12)
+        odds = np.log(confidence / (1 - confidence))
+    within = np.clip(odds, -_LOG_LIMIT, _LOG_LIMIT)
+    return within + np.sign(odds) * np.log1p(np.abs(odds - within))
+
+
 def _class_columns(rows: Predictions) -> np.ndarray:
     log_p = np.maximum(log_softmax(float64_logits(rows), axis=1), -_LOG_LIMIT)
     columns = [np.sort(log_p, axis=1)[:, : -_TOP_CLASSES - 1 : -1]]

@@ -24,10 +24,20 @@ class Entrant:
     def is_built_in(self) -> bool:
         return isinstance(self.source, str)
 
+    @property
+    def stack(self) -> str:
+        """Entrants with the same name here train together."""
+        return "paper" if self.is_built_in and BUILT_IN[self.source].stacks else ""
+
+    @property
+    def is_heavy(self) -> bool:
+        return self.is_built_in and bool(self.stack or BUILT_IN[self.source].heavy)
+
     def fresh(self, network: NetworkSettings, costs: Costs) -> Method:
         if self.is_built_in:
-            return built_in(self.source, network, costs)
-        method = as_method(copy.deepcopy(self.source))
+            method = built_in(self.source, network, costs)
+        else:
+            method = as_method(copy.deepcopy(self.source))
         networks = sys.modules.get("rejbench.methods.network")  # loaded if anyone has made one
         if networks and isinstance(method, networks.NetworkMethod):
             networks.use_settings(method, network)
@@ -37,7 +47,7 @@ class Entrant:
 class _Broken:
     """A user's module that raised on import. It fails as a method does, while the others run."""
 
-    def __init__(self, error: Exception) -> None:
+    def __init__(self, error: BaseException) -> None:
         self._error = error
 
     def __deepcopy__(self, memo: dict) -> None:
@@ -64,7 +74,7 @@ def _import_object(reference: str) -> Any:
         sys.path.append(folder)
     try:
         module = _import_file(Path(place)) if is_file else importlib.import_module(place)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
             raise InputError(f"method {reference}: there is no module {place}") from None
         return _Broken(error)
@@ -92,7 +102,7 @@ def load_entrant(method: Any, score_names: Iterable[str] = ()) -> Entrant:
 
 
 def load_entrants(methods: Any, score_names: Iterable[str] = ()) -> list[Entrant]:
-    """From a list of methods, or a mapping that names them."""
+    """From a list of methods, or a mapping that names them. Names that clash get a number."""
     if isinstance(methods, Mapping):
         return [
             Entrant(str(name), load_entrant(method, score_names).source)
@@ -104,8 +114,9 @@ def load_entrants(methods: Any, score_names: Iterable[str] = ()) -> list[Entrant
         if isinstance(method, str) and method in methods[:index]:
             continue
         entrant = load_entrant(method, score_names)
+        owns_name = isinstance(method, str) and method == entrant.name
         name, copies = entrant.name, 1
-        while name in entrants or (name in BUILT_IN and not entrant.is_built_in):
+        while name in entrants or (name in (*BUILT_IN, *score_names) and not owns_name):
             name = f"{entrant.name}-{(copies := copies + 1)}"
         entrants[name] = Entrant(name, entrant.source)
     return list(entrants.values())

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logit, logsumexp
 
 from rejbench.predictions import Predictions, field
 
@@ -39,16 +39,22 @@ def float64_logits(rows: Predictions) -> np.ndarray:
     return np.log(np.maximum(field(rows, "probabilities").astype(np.float64), 1e-300))
 
 
-def log_odds(rows: Predictions) -> np.ndarray:
+def log_odds(rows: Predictions, temperature: float = 1.0) -> np.ndarray:
     """The predicted class's logit against the others', which still ranks where p rounds to 1."""
     pieces = []
     for chunk in logit_chunks(rows):
-        logits = float64_logits(chunk)
+        logits = float64_logits(chunk) / temperature
         answer = np.arange(len(chunk)), field(chunk, "predicted")
         top = logits[answer]
         logits[answer] = -np.inf
         # Sorted, so that rows with the same values in another order tie exactly.
-        pieces.append(top - logsumexp(np.sort(logits, axis=1), axis=1))
+        odds = top - logsumexp(np.sort(logits, axis=1), axis=1)
+        if rows.logits is None and temperature == 1:
+            # A rounded probability says more about the rest than the rest do: they may all be 0.
+            p = field(chunk, "probabilities")[answer]
+            rounded = (p == p.round(3)) & (p > 0) & (p < 1)
+            odds[rounded] = logit(p[rounded].astype(np.float64))
+        pieces.append(odds)
     return np.concatenate(pieces)
 
 

@@ -23,13 +23,6 @@ def _pixels(rows: Predictions) -> np.ndarray | None:
     return pixels.astype(np.float32) / np.float32(255 if pixels.dtype == np.uint8 else 1)
 
 
-def _other_columns(rows: Predictions) -> np.ndarray:
-    """Beside pixels, the paper gives the network the predictor's confidence and nothing else."""
-    if rows.inputs is None or rows.inputs.dtype == object:
-        return tabular_features(rows)
-    return np.empty((len(rows), 0)) if rows.confidence is None else rows.confidence[:, None]
-
-
 class NetworkMethod:
     """The paper's network, sweep and tuning around a loss.
 
@@ -87,8 +80,17 @@ class NetworkMethod:
         self._ranker = network("ranker")
         self._deciders = {cost: network(repr(cost)) for cost in state["costs"]}
 
+    def _columns(self, rows: Predictions) -> np.ndarray:
+        """Beside pixels, the paper gives the network the predictor's confidence and no more."""
+        if rows.inputs is None or rows.inputs.dtype == object:
+            return tabular_features(rows)
+        return np.empty((len(rows), 0)) if rows.confidence is None else rows.confidence[:, None]
+
+    def _targets(self, train: Predictions) -> np.ndarray:
+        return field(train, "correct")
+
     def _features(self, rows: Predictions) -> np.ndarray:
-        pixels, others = _pixels(rows), self._scaler(_other_columns(rows))
+        pixels, others = _pixels(rows), self._scaler(self._columns(rows))
         return others if pixels is None else np.hstack([pixels, others])
 
     def _choose(self, candidates: list[Candidate]) -> None:
@@ -118,7 +120,7 @@ def fit_together(
 ) -> None:
     """Fit methods with the same settings as one stack. Each comes out as it would alone."""
     first = methods[0]
-    first._scaler = Scaler.of(_other_columns(train))
+    first._scaler = Scaler.of(first._columns(train))
     candidates = [
         [
             Candidate(method._name, objective, rate)
@@ -129,7 +131,7 @@ def fit_together(
     ]
     sweep(
         [candidate for own in candidates for candidate in own],
-        (first._features(train), field(train, "correct")),
+        (first._features(train), first._targets(train)),
         (first._features(validation), field(validation, "correct")),
         first._settings,
         seed,
@@ -149,7 +151,9 @@ def use_settings(method: NetworkMethod, settings: NetworkSettings) -> None:
     method._settings = settings
 
 
-def _fused(name: str, objectives: list[Objective], settings: NetworkSettings) -> NetworkMethod:
+def fused_network(
+    name: str, objectives: list[Objective], settings: NetworkSettings
+) -> NetworkMethod:
     method = NetworkMethod.__new__(NetworkMethod)
     method._set_up(name, objectives, settings)
     return method
@@ -157,13 +161,15 @@ def _fused(name: str, objectives: list[Objective], settings: NetworkSettings) ->
 
 def surrogate(settings: NetworkSettings, costs: Costs) -> NetworkMethod:
     loss = Objective("surrogate", alpha=settings.alpha, max_exponent=settings.max_exponent)
-    return _fused("surrogate", [replace(loss, cost=cost) for cost in costs.surrogate], settings)
+    return fused_network(
+        "surrogate", [replace(loss, cost=cost) for cost in costs.surrogate], settings
+    )
 
 
 def cost_sensitive(settings: NetworkSettings, costs: Costs) -> NetworkMethod:
     objectives = [Objective("logistic", cost) for cost in costs.cost_sensitive]
-    return _fused("cost-sensitive", objectives, settings)
+    return fused_network("cost-sensitive", objectives, settings)
 
 
 def cross_entropy(settings: NetworkSettings, costs: Costs) -> NetworkMethod:
-    return _fused("cross-entropy", [Objective("cross-entropy")], settings)
+    return fused_network("cross-entropy", [Objective("cross-entropy")], settings)

@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from functools import partial
 from typing import Any
 
 from rejbench.errors import InputError
@@ -23,6 +24,8 @@ def why_unsavable(entrant: Entrant) -> str:
 
 
 def _source_digest(thing: Any) -> str | None:
+    if isinstance(thing, partial):
+        return digest(_source_digest(thing.func), thing.args, thing.keywords)
     has_own_source = inspect.isfunction(thing) or inspect.isclass(thing)
     try:
         return digest(inspect.getsource(thing if has_own_source else type(thing)))

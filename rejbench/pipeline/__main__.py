@@ -1,4 +1,4 @@
-"""python -m rejbench.pipeline download | predict TASK | score TASK FAMILY | custom NAME | report"""
+"""python -m rejbench.pipeline STAGE [ARGUMENT]..., as dvc.yaml calls it."""
 
 import sys
 
@@ -6,8 +6,10 @@ from rejbench.errors import InputError, Unavailable
 from rejbench.pipeline import stages
 from rejbench.pipeline.params import read_params
 
+_STAGES = ("download", "predict", "score", "custom", "study", "synthetic", "report")
+
 if __name__ == "__main__":
-    if sys.argv[1:2] not in (["download"], ["predict"], ["score"], ["custom"], ["report"]):
+    if sys.argv[1:2] not in ([name] for name in _STAGES):
         sys.exit(f"usage: {__doc__}")
     try:
         getattr(stages, sys.argv[1])(read_params(), *sys.argv[2:])

@@ -10,7 +10,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from rejbench.errors import InputError, naming
 from rejbench.methods.registry import BUILT_IN
-from rejbench.settings import Costs, PredictorSettings, Protocol, Section
+from rejbench.settings import (
+    Claim,
+    Costs,
+    PredictorSettings,
+    Protocol,
+    Section,
+    StudySettings,
+    SyntheticSettings,
+)
 from rejbench.tasks.registry import TASKS
 from rejbench.tasks.task import Task
 
@@ -37,6 +45,9 @@ class Params(Protocol):
     tasks: dict[str, TaskParams] = field(default_factory=dict)
     families: dict[str, tuple[str, ...]] = field(default_factory=dict)
     custom_methods: dict[str, CustomMethod] = field(default_factory=dict)
+    studies: StudySettings = field(default_factory=StudySettings)
+    synthetic: SyntheticSettings = field(default_factory=SyntheticSettings)
+    claims: tuple[Claim, ...] = ()
     baseline: str = "maxprob"
     strict: bool = False
     download_timeout: float = 30.0
@@ -46,6 +57,8 @@ class Params(Protocol):
         self.require("tasks", bool(self.tasks), "name a task")
         self.require_positive("download_timeout")
         self.require("workers", self.workers is None or self.workers > 0, "be positive or null")
+        if self.studies.task not in TASKS:
+            raise ValueError(f"studies.task must be a task, not {self.studies.task!r}")
         listed: list[str] = []
         for family, names in self.families.items():
             for name in names:

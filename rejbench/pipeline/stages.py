@@ -1,6 +1,7 @@
 """The stages. Each imports what it needs when it runs, since DVC starts a process for each."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,15 @@ from rejbench import _C
 from rejbench.errors import InputError, Unavailable
 from rejbench.files.archives import read_predictions
 from rejbench.files.atomic import replacing
+from rejbench.methods.loading import load_entrants
+from rejbench.methods.variants import all_variants, studies
 from rejbench.pipeline.params import Params
 from rejbench.progress import say
 from rejbench.splits import make_splits
 from rejbench.tasks.registry import store_predictions
 
 DATA = Path("data")
+_EXCESS_RISKS = DATA / "excess_risks.csv"
 REPORT = Path("reports/benchmark")
 # Stands in a task's folder for the files that could not be had. It holds no date, so that DVC
 # sees no change until the files arrive.
@@ -69,10 +73,9 @@ def predict(params: Params, task: str) -> None:
         store_predictions(task, params.task(task), sources, path)
 
 
-def _store_scores(params: Params, task: str, methods: Any, folder: Path) -> dict[str, Any]:
+def _store_scores(params: Params, task: str, entrants: Any, folder: Path) -> dict[str, Any]:
     from rejbench.benchmark.runs import run_methods
     from rejbench.benchmark.store import score_fingerprint, write_outcome
-    from rejbench.methods.loading import load_entrants
 
     require_current_extension()
     if reason := _not_run(_predictions_path(task).parent):
@@ -80,9 +83,7 @@ def _store_scores(params: Params, task: str, methods: Any, folder: Path) -> dict
         return {}
     rows, _ = read_predictions(_predictions_path(task))
     splits, costs = make_splits(rows, params.splits), params.task(task).costs
-    outcomes = run_methods(
-        task, load_entrants(methods), rows, splits, params.network, costs, params.workers
-    )
+    outcomes = run_methods(task, entrants, rows, splits, params.network, costs, params.workers)
     fingerprint = score_fingerprint(rows, params.splits, params.network, costs)
     folder.mkdir(parents=True, exist_ok=True)
     for name, outcome in outcomes.items():
@@ -91,9 +92,30 @@ def _store_scores(params: Params, task: str, methods: Any, folder: Path) -> dict
 
 
 def score(params: Params, task: str, family: str) -> None:
+    entrants = load_entrants(params.families[family])
+    _require_success(task, _store_scores(params, task, entrants, DATA / "scores" / task / family))
+
+
+def study(params: Params) -> None:
+    task, folder = params.studies.task, DATA / "studies"
+    if task not in params.tasks:
+        _write_text(folder / _NOT_RUN, f"{task} is not among the tasks")
+        return
+    variants = all_variants(params.studies, params.network.alpha)
+    _require_success(task, _store_scores(params, task, variants, folder))
+
+
+def synthetic(params: Params) -> None:
+    from rejbench.benchmark.excess_risks import excess_risks
+
+    say("synthetic: training bounded and unconstrained rejectors")
+    risks = excess_risks(params.synthetic, params.network.alpha, params.splits.runs)
+    _write_text(_EXCESS_RISKS, risks.to_csv(index=False))
+
+
+def _require_success(task: str, outcomes: dict[str, Any]) -> None:
     from rejbench.benchmark.runs import FAILED
 
-    outcomes = _store_scores(params, task, params.families[family], DATA / "scores" / task / family)
     for name, outcome in outcomes.items():
         if outcome.problem == FAILED:  # a stage that fails is tried again; a stored failure is not
             raise InputError(f"{name} failed on {task}:\n{outcome.reason}")
@@ -104,7 +126,31 @@ def custom(params: Params, name: str) -> None:
     method = params.custom_methods[name]
     for task in params.tasks:
         folder = DATA / "scores" / "custom" / name / task
-        _store_scores(params, task, {name: f"{method.file}:{method.object}"}, folder)
+        _store_scores(params, task, load_entrants({name: f"{method.file}:{method.object}"}), folder)
+
+
+def _inquiry(params: Params, scored: list[Any]) -> Any:
+    import pandas as pd
+
+    from rejbench.benchmark.claims import claims_table
+    from rejbench.benchmark.results import evaluate
+    from rejbench.benchmark.store import read_outcome
+    from rejbench.report.inquiry import Inquiry
+
+    tasks, answers = {task.name: task for task in scored}, {}
+    if task := tasks.get(params.studies.task):
+        for question, variants in studies(params.studies, params.network.alpha).items():
+            outcomes = {
+                v.name: read_outcome(DATA / "studies" / f"{v.name}.npz")[0] for v in variants
+            }
+            answers[question] = evaluate(
+                [replace(task, outcomes=outcomes)], {}, variants[0].name, params
+            )
+            known = tasks[task.name].outcomes | {f"study/{n}": item for n, item in outcomes.items()}
+            tasks[task.name] = replace(task, outcomes=known)
+    risks = pd.read_csv(_EXCESS_RISKS)
+    say("testing the paper's claims")
+    return Inquiry(claims_table(params.claims, tasks, risks, params.evaluation), answers, risks)
 
 
 def report(params: Params) -> None:
@@ -127,10 +173,20 @@ def report(params: Params) -> None:
         }
         rows, about = read_predictions(_predictions_path(task))
         splits, description = make_splits(rows, params.splits), params.task(task).description
-        scored.append(ScoredTask(task, rows, splits, outcomes, description, about["checksums"]))
+        scored.append(
+            ScoredTask(
+                task,
+                rows,
+                splits,
+                outcomes,
+                description,
+                about["checksums"],
+                params.task(task).class_names,
+            )
+        )
 
     results = evaluate(scored, not_run, params.baseline, params)
-    write_report(REPORT, results)
+    write_report(REPORT, results, inquiry=_inquiry(params, scored))
     for task, reason in not_run.items():
         say(f"{task} was not run. {reason}")
     say(f"Wrote {REPORT / 'index.html'}")

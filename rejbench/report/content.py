@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from rejbench.benchmark.results import Results, TaskFacts
 from rejbench.benchmark.runs import FAILED
 from rejbench.machine import processor, versions
-from rejbench.report.document import Block, Heading, Paragraph, Picture, Table, Verbatim
-from rejbench.report.plots import precision_coverage_figure
+from rejbench.report.document import Block, Heading, Paragraph, Picture, Verbatim
+from rejbench.report.inquiry import Inquiry, inquiry_blocks
+from rejbench.report.leaderboard import leaderboard
+from rejbench.report.plots import differences_figure, examples_figure, precision_coverage_figure
 from rejbench.report.tables import TaskSummary, cost_table, precision_table, ranking_table
 
 
@@ -25,43 +27,52 @@ def describe_runs(facts: TaskFacts) -> str:
     )
 
 
-def _task_blocks(summary: TaskSummary, picture_path: str) -> Iterator[Block]:
+def _task_blocks(summary: TaskSummary, stem: str) -> Iterator[Block]:
     facts = summary.facts
     yield Heading(facts.name)
     yield Paragraph(f"{facts.description} {describe_runs(facts)}".strip())
+    not_applicable: dict[str, list[str]] = {}
     for method, (problem, reason) in facts.problems.items():
         if problem == FAILED:
             yield Paragraph(f"{method} failed:", warning=True)
             yield Verbatim(reason)
         else:
-            yield Paragraph(f"{method} is not applicable: {reason}.")
-    yield from map(Paragraph, facts.notes)
+            not_applicable.setdefault(reason, []).append(method)
+    if not_applicable:
+        listed = (f"{', '.join(methods)} ({reason})" for reason, methods in not_applicable.items())
+        yield Paragraph(f"Not applicable: {'; '.join(listed)}.")
+    if facts.notes:
+        yield Verbatim("\n".join(facts.notes))
     if not summary.tracks:
         return
     yield Picture(
-        picture_path,
+        f"{stem}.png",
         precision_coverage_figure(summary),
-        "Test precision against coverage. Bars are one standard deviation over runs. A point is "
-        "drawn where every run accepted something.",
+        "Test precision against coverage, for up to seven methods; the tables have all. "
+        "Bars are one "
+        "standard deviation over runs. A point is drawn where every run accepted something.",
     )
+    if len(summary.comparisons) > 1:
+        caption = f"Each method's aurc minus the baseline's, with paired {summary.level} intervals."
+        yield Picture(f"{stem}.differences.png", differences_figure(summary), caption)
+    if facts.examples:
+        yield Picture(
+            f"{stem}.examples.png",
+            examples_figure(facts.examples),
+            "The surrogate's first run, at half the error rate: its highest-scored "
+            "mistakes and its "
+            "lowest-scored right answers, each with the predictor's answer and the true class.",
+        )
     tables = (
         ranking_table(summary),
-        precision_table(summary),
-        precision_table(summary, "certified_"),
         cost_table(summary),
+        *(
+            precision_table(summary, methods, prefix)
+            for prefix in ("", "certified_")
+            for methods in summary.batches(4)
+        ),
     )
     yield from (table for table in tables if table.rows)
-
-
-def _overview(summaries: list[TaskSummary]) -> Table:
-    methods = list(dict.fromkeys(method for summary in summaries for method in summary.tracks))
-    return Table(
-        "Overview",
-        "Test naurc: 0 is a perfect ranking and 1 is chance. Each task's ranking table says which "
-        "differences are more than noise, and what each method was shown.",
-        [(heading, []) for heading in ("method", *(item.facts.name for item in summaries))],
-        [[method, *(item.text(method, "naurc") for item in summaries)] for method in methods],
-    )
 
 
 def _provenance(results: Results) -> Iterator[Block]:
@@ -88,20 +99,21 @@ def _provenance(results: Results) -> Iterator[Block]:
         yield Verbatim("\n".join(checksums))
 
 
-def report_blocks(results: Results) -> Iterator[Block]:
+def report_blocks(results: Results, inquiry: Inquiry | None) -> Iterator[Block]:
     yield Heading("rejbench report", level=1)
     for task, reason in results.not_run.items():
         yield Paragraph(f"{task} was not run. {reason}", warning=True)
     for task, method, _ in results.failures:
         yield Paragraph(f"{method} failed on {task}. Its traceback is below.", warning=True)
     summaries = [TaskSummary(results, facts) for facts in results.tasks]
-    if len(summaries) > 1:
-        yield _overview(summaries)
+    yield from leaderboard(summaries, results.standings)
+    if inquiry is not None:
+        yield from inquiry_blocks(inquiry)
     taken: set[str] = set()
     for summary in summaries:
         stem = re.sub(r"[^a-z0-9]+", "-", summary.facts.name.lower()).strip("-")[:60] or "task"
         while stem in taken:
             stem += "-2"
         taken.add(stem)
-        yield from _task_blocks(summary, f"figures/{stem}.png")
+        yield from _task_blocks(summary, f"figures/{stem}")
     yield from _provenance(results)

@@ -35,6 +35,7 @@ class Table:
     rows: list[list[str]]
     text_columns: int = 1  # the leading columns that are set to the left
     task: str = ""
+    folded: bool = False  # on the page, until the reader opens it
 
     @property
     def has_subheadings(self) -> bool:

@@ -14,6 +14,7 @@ from rejbench.files.atomic import replacing
 from rejbench.report import formats
 from rejbench.report.content import report_blocks
 from rejbench.report.document import Picture
+from rejbench.report.inquiry import Inquiry
 from rejbench.report.tables import TaskSummary
 
 _MANIFEST = "report.json"
@@ -80,8 +81,13 @@ def _headline_metrics(results: Results) -> str:
     return json.dumps(metrics, indent=2) + "\n"
 
 
-def write_report(folder: Path, results: Results, scores: pd.DataFrame | None = None) -> None:
-    blocks = list(report_blocks(results))
+def write_report(
+    folder: Path,
+    results: Results,
+    scores: pd.DataFrame | None = None,
+    inquiry: Inquiry | None = None,
+) -> None:
+    blocks = list(report_blocks(results, inquiry))
     files: dict[str, str | bytes] = {
         "index.html": formats.html(blocks),
         "README.md": formats.markdown(blocks),
@@ -92,6 +98,8 @@ def write_report(folder: Path, results: Results, scores: pd.DataFrame | None = N
         "metrics.json": _headline_metrics(results),
     }
     files |= {block.path: block.png for block in blocks if isinstance(block, Picture)}
+    if inquiry is not None:
+        files |= {name: formats.csv(frame) for name, frame in inquiry.tables().items()}
     if scores is not None:
         files["scores.csv"] = formats.csv(scores, float_format=None)
     targets = {facts.name: facts.half_error_target for facts in results.tasks}

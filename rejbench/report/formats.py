@@ -14,7 +14,18 @@ _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
-    | {"*": "{*}", "±": r"$\pm$", "†": r"$\dagger$", "½": r"$\frac12$", "−": "$-$", "–": "--"}
+    | {
+        "*": "{*}",
+        "±": r"$\pm$",
+        "▲": r"$\triangle$",
+        "▼": r"$\nabla$",
+        "α": r"$\alpha$",
+        "φ": r"$\phi$",
+        "†": r"$\dagger$",
+        "½": r"$\frac12$",
+        "−": "$-$",
+        "–": "--",
+    }
 )
 
 
@@ -38,7 +49,15 @@ def _markdown_block(block: Block) -> str:
             rule = ["---" if i < block.text_columns else "--:" for i in range(len(headings))]
             cells = [[_markdown_text(cell) for cell in row] for row in (headings, *block.rows)]
             lines = [f"| {' | '.join(row)} |" for row in (cells[0], rule, *cells[1:])]
-            return "\n".join([f"### {block.title}", "", _markdown_text(block.caption), "", *lines])
+            return "\n".join(
+                [
+                    f"### {_markdown_text(block.title)}",
+                    "",
+                    _markdown_text(block.caption),
+                    "",
+                    *lines,
+                ]
+            )
 
 
 def markdown(blocks: Sequence[Block]) -> str:

@@ -1,7 +1,7 @@
-"""The precision-coverage figure."""
+"""The figures of one task."""
 
 import io
-from itertools import cycle
+from collections.abc import Mapping
 
 import matplotlib as mpl
 import numpy as np
@@ -10,11 +10,14 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rejbench.benchmark.examples import Example
+from rejbench.methods.interface import TRACKS
+from rejbench.methods.registry import BUILT_IN
 from rejbench.report.tables import TaskSummary
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers differ as well.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
-_MARKERS = "os^DvPX<>*"
+_MARKERS = "os^DvPX"
 STYLE = {
     **sns.axes_style("whitegrid"),
     **sns.plotting_context("notebook", font_scale=0.9),
@@ -51,8 +54,16 @@ def _draw(axes: Axes, points: pd.DataFrame, colour: str, marker: str) -> None:
     )
 
 
+def _featured(summary: TaskSummary) -> list[str]:
+    """Curves stay legible only if few, so these come first, whatever their results."""
+    papers = ("maxprob", "cross-entropy", "cost-sensitive", "surrogate")
+    own = [method for method in summary.tracks if method not in BUILT_IN]
+    first = (*papers, *own, "ensemble", "ensemble-inputs", "ensemble-labels", *summary.tracks)
+    return [method for method in dict.fromkeys(first) if method in summary.tracks]
+
+
 def precision_coverage_figure(summary: TaskSummary) -> bytes:
-    styles = dict(zip(summary.tracks, zip(cycle(_COLOURS), cycle(_MARKERS)), strict=False))
+    styles = dict(zip(_featured(summary), zip(_COLOURS, _MARKERS, strict=True), strict=False))
     by_cost = {method: _points(summary, method, "cost") for method in styles}
     titles = ["thresholds fitted on calibration"]
     if any(len(points) for points in by_cost.values()):
@@ -80,8 +91,53 @@ def precision_coverage_figure(summary: TaskSummary) -> bytes:
             [*lines, limit_line],
             [*styles, "theoretical limit"],
             loc="outside lower center",
-            ncols=min(len(lines) + 1, 2 * len(titles) + 1),
+            ncols=min(len(lines) + 1, 2 * len(titles)),
             frameon=False,
         )
         figure.suptitle(summary.facts.name, fontweight="bold")
+        return png(figure)
+
+
+def differences_figure(summary: TaskSummary) -> bytes:
+    found = summary.comparisons.assign(track=summary.comparisons.method.map(summary.tracks))
+    found = found.assign(order=found.track.map(TRACKS.index)).sort_values(["order", "difference"])
+    found = found.reset_index(drop=True)
+    with mpl.rc_context(STYLE):
+        figure = Figure(figsize=(9, 1.4 + 0.24 * len(found)), layout="constrained")
+        axes = figure.subplots()
+        for (order, track), part in found.groupby(["order", "track"]):
+            axes.hlines(part.index, part.low, part.high, color=_COLOURS[order])
+            axes.plot(
+                part.difference, part.index, _MARKERS[order], color=_COLOURS[order], label=track
+            )
+        axes.axvline(0, color="0.3", linewidth=1)
+        axes.set_yticks(found.index, found.method)
+        axes.set(
+            ylim=(len(found) - 0.5, -0.5), xlabel=f"aurc − {found.baseline[0]}'s (left is better)"
+        )
+        # A few very poor methods would squeeze the rest, so far out the scale is logarithmic.
+        typical = float(f"{found.difference.abs().quantile(0.6):.1g}")
+        if 0 < 5 * typical < found.difference.abs().max():
+            axes.set_xscale("symlog", linthresh=typical, linscale=1.5)
+            ticks = [t * typical for t in (-100, -10, -1, 0, 1, 10, 100)]
+            axes.set_xticks(
+                ticks := [t for t in ticks if found.low.min() * 2 <= t <= found.high.max() * 2],
+                [f"{t:g}" for t in ticks],
+            )
+            axes.set_xlabel(f"{axes.get_xlabel()}; logarithmic beyond ±{typical:g}")
+        figure.legend(loc="outside lower center", ncols=3, frameon=False)
+        return png(figure)
+
+
+def examples_figure(examples: Mapping[str, list[Example]]) -> bytes:
+    with mpl.rc_context(STYLE):
+        figure = Figure(figsize=(10, 4), layout="constrained")
+        strips = figure.subfigures(len(examples), 1, squeeze=False)[:, 0]
+        for strip, (kind, found) in zip(strips, examples.items(), strict=True):
+            strip.suptitle(kind, fontweight="bold")
+            for place, example in enumerate(found, start=1):
+                axes = strip.add_subplot(1, len(found), place)
+                axes.imshow(example.image, cmap="gray_r")
+                axes.set_title(f"said {example.predicted}\nis {example.label}", fontsize=9)
+                axes.set_axis_off()
         return png(figure)

@@ -9,7 +9,7 @@ from rejbench.benchmark.results import Results, TaskFacts
 from rejbench.methods.interface import TRACKS
 from rejbench.report.document import Table
 
-_MISSING = "–"
+MISSING = "–"
 
 
 class TaskSummary:
@@ -21,6 +21,7 @@ class TaskSummary:
         self.risk = 1 - results.protocol.evaluation.confidence_level
         self.frame = results.summary[results.summary.task == facts.name]
         self.comparisons = results.comparisons[results.comparisons.task == facts.name]
+        self._comparisons = {row.method: row for row in self.comparisons.itertuples()}
         self.tracks = dict(zip(self.frame.method, self.frame.track, strict=True))
         self._rows = {
             (
@@ -40,7 +41,7 @@ class TaskSummary:
         """mean ± sd, with the number of runs where the figure was not defined in all."""
         row = self.get(method, metric, **at)
         if row is None or not row.runs:
-            return _MISSING
+            return MISSING
         spread = "" if math.isnan(row.sd) else f" ± {row.sd:.{digits}f}"
         partial = f" ({row.runs}/{self.facts.runs})" if row.runs < self.facts.runs else ""
         return f"{row.mean:.{digits}f}{spread}{partial}"
@@ -53,24 +54,33 @@ class TaskSummary:
         missed = self.get(method, metric, target).mean < target - 1e-12
         return self.text(method, metric, target=target) + " †" * missed
 
+    def verdict(self, method: str) -> str:
+        """Against the baseline: better or worse where that survives the correction, else empty."""
+        row = self._comparisons.get(method)
+        if row is None or row.corrected_p > self.risk:
+            return ""
+        return "better" if row.difference < 0 else "worse"
+
+    def difference(self, method: str) -> list[str]:
+        """The difference with its interval, and the corrected p."""
+        if (row := self._comparisons.get(method)) is None:
+            return ["baseline", MISSING]
+        if row.same_ranking_as:
+            return [f"ranks as {row.same_ranking_as}", MISSING]
+        if math.isnan(row.low):
+            return [f"{row.difference:+.4f}", MISSING]
+        interval = f"{row.difference:+.4f} [{row.low:+.4f}, {row.high:+.4f}]"
+        p = "<0.001" if row.corrected_p < 0.001 else f"{row.corrected_p:.3f}"
+        return [interval, f"{p} {self.verdict(method)}".strip()]
+
+    def batches(self, size: int) -> list[list[str]]:
+        methods = list(self.tracks)
+        return [methods[start : start + size] for start in range(0, len(methods), size)]
+
     def target_label(self, target: float) -> str:
         if target == self.facts.half_error_target:
             return f"{target:.3f} ½"
         return f"{target:.2f}" if round(target, 2) == target else f"{target:g}"
-
-
-def _difference(summary: TaskSummary, method: str) -> list[str]:
-    found = summary.comparisons[summary.comparisons.method == method]
-    if found.empty:
-        return ["baseline", _MISSING]
-    row = found.iloc[0]
-    if row.same_ranking_as:
-        return [f"ranks as {row.same_ranking_as}", _MISSING]
-    verdict = " better" if row.difference < 0 else " worse"
-    return [
-        f"{row.difference:+.4f} [{row.low:+.4f}, {row.high:+.4f}]",
-        f"{row.corrected_p:.3f}" + verdict * bool(row.corrected_p <= summary.risk),
-    ]
 
 
 def ranking_table(summary: TaskSummary) -> Table:
@@ -95,7 +105,7 @@ def ranking_table(summary: TaskSummary) -> Table:
                 summary.text(method, "auroc"),
                 summary.text(method, "augrc", 4),
                 summary.text(method, "coverage_at_precision", target=half),
-                *_difference(summary, method),
+                *summary.difference(method),
             ]
             for method in sorted(summary.tracks, key=place)
         ],
@@ -104,12 +114,12 @@ def ranking_table(summary: TaskSummary) -> Table:
     )
 
 
-def precision_table(summary: TaskSummary, prefix: str = "") -> Table:
+def precision_table(summary: TaskSummary, methods: list[str], prefix: str = "") -> Table:
     """The layout of the paper's Table 2; with the prefix "certified_", for those thresholds."""
     rows = []
     for target, limit in summary.facts.limits.items():
         cells = [summary.target_label(target)]
-        for method in summary.tracks:
+        for method in methods:
             coverage = summary.text(method, f"{prefix}coverage", target=target)
             accepted = summary.count(method, f"{prefix}accepted", target=target)
             cells += [summary.precision(method, target, prefix), f"{coverage} [{accepted}]"]
@@ -119,15 +129,21 @@ def precision_table(summary: TaskSummary, prefix: str = "") -> Table:
         title = "Certified precision and coverage"
         how = f"certified on calibration rows with {summary.level} confidence"
         how += ", from one row of each group" * summary.facts.grouped
-    methods = [(method, ["precision", "coverage"]) for method in summary.tracks]
+    if len(methods) < len(summary.tracks):
+        title += f": {', '.join(methods)}"
     return Table(
         title,
         f"What a user would get: each threshold is {how}, then read on test rows. † misses the "
         "target; ½ is half the error rate; [n] is the mean number of accepted rows; (k/n) counts "
         "the runs that accepted any. The limit is a perfect rejector's coverage.",
-        [("target", []), *methods, ("limit", [])],
+        [
+            ("target", []),
+            *((method, ["precision", "coverage"]) for method in methods),
+            ("limit", []),
+        ],
         rows,
         task=summary.facts.name,
+        folded=methods[0] != next(iter(summary.tracks)),
     )
 
 

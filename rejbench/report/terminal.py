@@ -19,16 +19,18 @@ def _task_lines(summary: TaskSummary) -> list[str]:
         coverage = summary.get(method, "coverage", target).mean
         return f"{precision.split()[0]}{'†' if '†' in precision else ' '} {coverage:.3f}"
 
-    table = [
-        [summary.target_label(target), *(cell(m, target) for m in summary.tracks), f"{limit:.3f}"]
-        for target, limit in summary.facts.limits.items()
-    ]
-    return [
+    lines = [
         *_aligned(shown),
         "",
         "Test precision and coverage at fitted thresholds († misses; ½ is half the error rate):",
-        *_aligned([["target", *summary.tracks, "limit"], *table]),
     ]
+    for methods in summary.batches(5):
+        table = [
+            [summary.target_label(target), *(cell(m, target) for m in methods), f"{limit:.3f}"]
+            for target, limit in summary.facts.limits.items()
+        ]
+        lines += [*_aligned([["target", *methods, "limit"], *table]), ""]
+    return lines
 
 
 def terminal_report(results: Results) -> str:

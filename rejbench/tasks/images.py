@@ -17,7 +17,7 @@ def predict_rest(
     pool: Labelled, predictor_rows: int, settings: PredictorSettings, test: Labelled | None = None
 ) -> Predictions:
     """Train the predictor on some of the pool, and run it on the rest and on the test set."""
-    from rejbench.tasks.predictor import predictor_logits  # loads torch
+    from rejbench.tasks.predictor import predictor_outputs  # loads torch
 
     order = np.random.default_rng(settings.seed).permutation(len(pool[0]))
     seen, unseen = order[:predictor_rows], np.sort(order[predictor_rows:])
@@ -25,8 +25,8 @@ def predict_rest(
     if test is not None:
         split = np.repeat(["train", "test"], [len(images), len(test[0])])
         images, labels = np.concatenate([images, test[0]]), np.concatenate([labels, test[1]])
-    logits = predictor_logits(pool[0][seen], pool[1][seen], images, settings)
-    return Predictions(logits=logits, labels=labels, inputs=images, split=split)
+    logits, hidden = predictor_outputs(pool[0][seen], pool[1][seen], images, settings)
+    return Predictions(logits=logits, labels=labels, features=hidden, inputs=images, split=split)
 
 
 def read_array(path: Path) -> np.ndarray:
@@ -106,6 +106,18 @@ FASHION_MNIST = Task(
         ),
     ),
     PredictorSettings(epochs=12),
+    class_names=(
+        "T-shirt",
+        "trouser",
+        "pullover",
+        "dress",
+        "coat",
+        "sandal",
+        "shirt",
+        "sneaker",
+        "bag",
+        "boot",
+    ),
 )
 KMNIST = Task(
     "The paper's setting. The predictor's recipe aims at the paper's 79.1%, but has never been "

@@ -13,22 +13,25 @@ _CLASSES = 10
 
 
 @one_thread()
-def predictor_logits(
+def predictor_outputs(
     images: np.ndarray, labels: np.ndarray, others: np.ndarray, settings: PredictorSettings
-) -> np.ndarray:
-    """Train on 8-bit `images` of the ten classes, and return the logits of `others`."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Train on 8-bit `images`, and return the logits and the last hidden layer of `others`."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
         network = _train(_flat(images), torch.tensor(labels, dtype=torch.int64), settings)
     with torch.no_grad():
-        return network(_flat(others)).numpy()
+        hidden = network[:-1](_flat(others))
+        return network[-1](hidden).numpy(), hidden.numpy()
 
 
 def _flat(images: np.ndarray) -> torch.Tensor:
     return torch.tensor(images).flatten(1) / 255
 
 
-def _train(inputs: torch.Tensor, labels: torch.Tensor, settings: PredictorSettings) -> nn.Module:
+def _train(
+    inputs: torch.Tensor, labels: torch.Tensor, settings: PredictorSettings
+) -> nn.Sequential:
     widths = (inputs.shape[1], *settings.hidden, _CLASSES)
     layers = [part for shape in pairwise(widths) for part in (nn.Linear(*shape), nn.ReLU())]
     network = nn.Sequential(*layers[:-1])

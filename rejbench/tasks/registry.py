@@ -7,7 +7,7 @@ from rejbench.files.archives import write_predictions
 from rejbench.files.digests import code_digest, digest
 from rejbench.progress import say
 from rejbench.settings import PredictorSettings
-from rejbench.tasks import images, published
+from rejbench.tasks import images, published, synthetic
 from rejbench.tasks.task import Task
 
 TASKS = {
@@ -17,6 +17,7 @@ TASKS = {
     "cifar10": published.CIFAR10,
     "imdb": published.IMDB,
     "digits": images.DIGITS,
+    "synthetic": synthetic.SYNTHETIC,
 }
 # The code that predictions depend on. dvc.yaml lists the same.
 PREDICTION_CODE = ("arrays.py", "fields.py", "predictions.py", "tasks")

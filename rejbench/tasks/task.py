@@ -17,6 +17,7 @@ class Task:
     files: tuple[SourceFile, ...] = ()
     predictor: PredictorSettings = field(default_factory=PredictorSettings)
     costs: Costs = field(default_factory=Costs)
+    class_names: tuple[str, ...] = ()  # with these, the report shows some images
 
     def fetch(self, folder: Path, timeout: float = 30) -> dict[str, str]:
         """The checksum of each file, once they are all in `folder`."""

@@ -42,11 +42,11 @@ def _runs(keys: Sequence[object]) -> list[slice]:
 class _Workspace:
     """The buffers for one batch size."""
 
-    def __init__(self, layers: list[Tensor], batch: int) -> None:
+    def __init__(self, layers: list[Tensor], batch: int, targets: torch.dtype) -> None:
         self.activations = [layer.new_empty(*layer.shape[:2], batch) for layer in layers]
         self.slopes = [torch.empty_like(values) for values in self.activations]
         self.inputs = layers[0].new_empty(batch, layers[0].shape[2])
-        self.correct = layers[0].new_empty(batch, dtype=torch.bool)
+        self.correct = layers[0].new_empty(batch, dtype=targets)
         self.warm = False
         self.graph: torch.cuda.CUDAGraph | None = None
 
@@ -81,7 +81,7 @@ class Stack:
     def _prepare(self) -> None:
         self._gradients = [torch.empty_like(values) for values in self._parameters]
         self._weights = self._parameters[: self._depth]
-        self._workspaces: dict[int, _Workspace] = {}
+        self._workspaces: dict[tuple, _Workspace] = {}
         self._loss_calls = [
             (models, loss_call(self._objectives[models]))
             for models in _runs([objective.family for objective in self._objectives])
@@ -118,7 +118,7 @@ class Stack:
 
     def step(self, inputs: Tensor, correct: Tensor, rows: Tensor) -> None:
         """One step on the given rows. `inputs` comes from `stack_inputs`."""
-        space = self._workspace(len(rows))
+        space = self._workspace(len(rows), correct.dtype)
         torch.index_select(inputs, 0, rows, out=space.inputs)
         torch.index_select(correct, 0, rows, out=space.correct)
         # The first step runs plainly, since libraries may not set themselves up during a capture.
@@ -137,17 +137,19 @@ class Stack:
         scores = inputs.new_empty(len(self._rates), len(inputs))
         for start in range(0, len(inputs), batch):
             chunk = inputs[start : start + batch]
-            scores[:, start : start + batch] = self._forward(chunk, self._workspace(len(chunk)))
+            scores[:, start : start + batch] = self._forward(
+                chunk, self._workspace(len(chunk), correct.dtype)
+            )
         unused = torch.empty_like(scores)
         losses = [
             call(scores[models], correct, unused[models]) for models, call in self._loss_calls
         ]
         return scores, torch.cat(losses)
 
-    def _workspace(self, batch: int) -> _Workspace:
-        if batch not in self._workspaces:
-            self._workspaces[batch] = _Workspace(self._weights, batch)
-        return self._workspaces[batch]
+    def _workspace(self, batch: int, targets: torch.dtype) -> _Workspace:
+        if (batch, targets) not in self._workspaces:
+            self._workspaces[batch, targets] = _Workspace(self._weights, batch, targets)
+        return self._workspaces[batch, targets]
 
     def _forward(self, inputs: Tensor, space: _Workspace) -> Tensor:
         values = space.activations

@@ -80,7 +80,10 @@ def sweep(
     seed: int,
     device: torch.device | str = "cpu",
 ) -> None:
-    """Train on (features, correct) pairs, recording the outcome in each candidate."""
+    """Train on (features, correct) pairs, recording the outcome in each candidate.
+
+    For a loss that is a torch function, training's `correct` may be any targets in [0, 1].
+    """
     inputs, correct = stack_inputs(train[0], device), torch.tensor(train[1], device=device)
     held_out = stack_inputs(validation[0], device), torch.tensor(validation[1], device=device)
     active = sorted(candidates, key=lambda candidate: candidate.rate)

@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
 
+from rejbench import Predictions
 from rejbench.benchmark.bootstrap import _Ranked, holm, paired_differences
+from rejbench.methods.network import fit_together, fused_network
 from rejbench.metrics import aurc
+from rejbench.settings import NetworkSettings
 from rejbench.splits import Split
+from rejbench.training.objectives import Objective
 
 
 def differences(scores, correct, groups=None, folds=None, replicates=200):
@@ -76,3 +80,27 @@ def test_equals_whose_runs_vary_are_seldom_told_apart():
         )
         alarms += found["a"].corrected_p <= 0.05
     assert alarms <= 0.05 * trials
+
+
+def test_equal_networks_are_seldom_told_apart():
+    """The same loss under two names, so with other first weights."""
+    settings = NetworkSettings(hidden=(8,), learning_rates=(0.03,), epochs=2, batch_size=100)
+    rng, alarms, trials = np.random.default_rng(0), 0, 100
+    for trial in range(trials):
+        features = rng.normal(size=(700, 5))
+        rows = Predictions(features=features, correct=features[:, 0] + rng.normal(size=700) > -1)
+        scores = {"base": [], "a": []}
+        for run in range(4):
+            pair = [fused_network(name, [Objective("cross-entropy")], settings) for name in scores]
+            fit_together(pair, rows[:300], rows[300:400], 4 * trial + run)
+            for runs, method in zip(scores.values(), pair, strict=True):
+                runs.append(method.score(rows[400:]))
+        alarms += differences(scores, rows.correct[400:], replicates=99)["a"].corrected_p <= 0.05
+    assert alarms <= 0.05 * trials
+
+
+def test_a_few_groups_prove_nothing():
+    rng = np.random.default_rng(0)
+    correct, (base, other) = rng.random(300) < 0.7, rng.random((2, 300))
+    found = differences({"base": [base] * 4, "a": [other] * 4}, correct, np.arange(300) % 2)["a"]
+    assert found.p == 1 and np.isnan(found.low)

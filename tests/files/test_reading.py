@@ -39,7 +39,9 @@ def assert_clean(reading):
         "Confidence, by model\n\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("\n", ",\n"),
-        CLEAN.replace("cat,0.75,0.25", '" Cat ", "75%",25 %'),
+        CLEAN.replace(",", ", "),
+        '"label"\t"prob_cat"\t"prob_dog"\n"1"\tcat\t.75\t.25\n"2"\tcat\t0\t1\n"3"\tdog\t.125\t.875',
+        CLEAN.replace("cat,0.75,0.25", '" Cat ","75%",25 %'),
         ",prob_dog,prob_cat,label\n0,0.25,0.75,cat\n1,1,0,cat\n2,0.875,0.125,dog",
         "label,prob_1,prob_2\n1.0,.75,.25\n1,0,1\n2,1.25e-1,0.875\n",
     ],
@@ -104,6 +106,9 @@ def test_options_map_names_and_directions(read):
         ("correct;feature_a\n1;1,5\n0;1.234", "row 3 .*decimal commas"),
         ("correct;feature_a;feature_b\n1;1,5;1.234\n0;2,5;12", "'feature_b', row 2 .*thousands"),
         ("label,prediction,confidence\ncat,0,.5", "share no class"),
+        ("label,prediction,confidence\nNA,NA,.5", "row 2 holds 'NA'"),
+        ("label,prediction,confidence\na,A,.5\nA,a,.5", "lower case too"),
+        ('t\tconfidence\n"Hi\t0.9\nbye" she said\t0.1\n', "quotation mark in row 2"),
         ("correct,p\n1,.5", "nothing to score by"),
         ("a,b\n1,2", "no column has a known name. It has 'a', 'b'"),
         ("correct,confidence\n", "no rows"),
@@ -146,3 +151,19 @@ def test_the_size_limit_sees_through_compression(tmp_path, monkeypatch, limit, n
     monkeypatch.setattr(archives, limit, 90_000 if limit == "MAX_CELLS" else 300_000)
     with pytest.raises(ValueError, match="more than the limit"):
         read_rows(path, ColumnOptions())
+
+
+def test_a_class_keeps_its_name_or_number_whatever_else_is_in_the_file(read):
+    assert read("prediction,confidence\n2,.5\n").rows.predicted.tolist() == [2]
+    assert read("prediction,confidence\nDog,.5\n").rows.predicted.tolist() == ["dog"]
+
+
+def test_correct_settles_a_tie_for_the_top_class(read):
+    rows = read("label,correct,prob_0,prob_1\n1,1,.5,.5\n0,0,.5,.5\n0,1,.5,.5").rows
+    assert rows.predicted.tolist() == [1, 1, 0]
+
+
+def test_a_prefix_takes_only_classes(read):
+    reading = read("label,prediction,p0,p1\n1,1,.4,.6", columns={"prob": "p"})
+    assert reading.rows.probabilities.tolist() == [[0.4, 0.6]]
+    assert read("logit_0,logit_1,logit_max\n1,2,2").rows.logits.tolist() == [[1, 2]]

@@ -19,7 +19,8 @@ from tests.samples import QUICK, classifier_rows
     "method",
     [*BUILT_IN, LogisticRegression, RandomForestClassifier(5), lambda rows: rows.confidence],
 )
-def test_the_contract(method):
+def test_the_contract(method, monkeypatch):
+    monkeypatch.setattr("rejbench.methods.second_classifier._STEPS", (5, 5))
     check_method(method)
 
 
@@ -109,3 +110,9 @@ def test_a_loss_that_is_always_nan_says_so():
     method, rows = NetworkMethod(lambda scores, _: scores * torch.nan), classifier_rows()
     with pytest.raises(RuntimeError, match="diverged"):
         method.fit(rows[:400], rows[400:], seed=0)
+
+
+def test_maxprob_goes_by_a_rounded_top_probability():
+    rows = Predictions(probabilities=[[0.99, 0, 0], [0.99, 0.01, 0], [0.98, 0.01, 0], [1, 0, 0]])
+    scores = MaxProb().score(rows)
+    assert scores[2] < scores[0] == scores[1] < scores[3]

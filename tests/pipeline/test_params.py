@@ -24,6 +24,7 @@ def test_stages_depend_on_the_code_in_their_fingerprints():
         ("predict", PREDICTION_CODE),
         ("score", SCORE_CODE),
         ("custom", SCORE_CODE),
+        ("study", SCORE_CODE),
     ):
         assert {f"rejbench/{path}" for path in code} <= set(
             stages[stage].get("do", stages[stage])["deps"]

@@ -32,6 +32,8 @@ def project(tmp_path, monkeypatch):
     params["tasks"] = {"digits": {"costs": {"surrogate": [0.1]}}, "imdb": {}}
     params["families"] = {"all": ["maxprob", "cross-entropy", "surrogate"]}
     params["network"] |= {"hidden": [8], "epochs": 2}
+    params["studies"] = {"task": "digits", "alphas": [2]}
+    params["synthetic"] |= {"rows": 100, "steps": 2}
     params["evaluation"]["bootstrap"] = 50
 
     def configure(**changes):
@@ -56,6 +58,8 @@ def test_repro(project):
     report, summary = Path("reports/benchmark"), Path("reports/benchmark/summary.csv")
     assert (report / "README.md").read_text().splitlines()[2].startswith("> imdb was not run")
     assert set(pd.read_csv(summary).method) == {"maxprob", "cross-entropy", "surrogate"}
+    assert "surrogate-alpha-2" in set(pd.read_csv(report / "studies.csv").method)
+    assert "not reproduced" in set(pd.read_csv(report / "claims.csv").verdict)
     assert "digits.surrogate.aurc" in run("dvc metrics show --md")
     run("dvc plots show")
     assert "digits.png" in Path("dvc_plots/index.html").read_text()

@@ -1,0 +1,184 @@
+"""Scores that are a formula of the logits or probabilities, some with a constant to choose."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import entr, logsumexp, softmax
+
+from rejbench.errors import NotApplicable
+from rejbench.methods.maxprob import Untrained, float64_logits, log_odds, logit_chunks
+from rejbench.metrics import aurc
+from rejbench.predictions import Predictions, field
+
+_CLASS_TABLE = frozenset({"probabilities", "logits", "predicted"})
+_LOG_FLOOR = 30.0  # below a row's top logit, so that one probability of 0 does not decide a mean
+_MAX_TUNING_VALUES = 2_000_000  # logits; a constant needs no more, and each try costs a pass
+
+
+def _of_logits(rows: Predictions, formula: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Of each row's logits in rising order, so that the same values in another order tie."""
+    return np.concatenate([formula(np.sort(float64_logits(c), axis=1)) for c in logit_chunks(rows)])
+
+
+def _others(logits: np.ndarray) -> np.ndarray:
+    """The probabilities of all but the top class, whose own is 1 minus their sum."""
+    return softmax(logits, axis=1)[:, :-1]
+
+
+class _OfProbabilities(Untrained):
+    needs = frozenset({"probabilities"})
+    uses = frozenset({"logits"})
+
+
+class Entropy(_OfProbabilities):
+    """Negative entropy."""
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        def formula(logits: np.ndarray) -> np.ndarray:
+            others = _others(logits)
+            rest = others.sum(axis=1)
+            return (1 - rest) * np.log1p(-rest) - entr(others).sum(axis=1)
+
+        return _of_logits(rows, formula)
+
+
+class Margin(_OfProbabilities):
+    """The top probability minus the second, less 1 so that confident rows do not round to ties."""
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        return _of_logits(rows, lambda z: -(_others(z).sum(axis=1) + _others(z)[:, -1]))
+
+
+class Doctor(_OfProbabilities):
+    """Σp², less 1 for the same reason."""
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        def formula(logits: np.ndarray) -> np.ndarray:
+            others = _others(logits)
+            rest = others.sum(axis=1)
+            return (others**2).sum(axis=1) - rest * (2 - rest)
+
+        return _of_logits(rows, formula)
+
+
+class MaxLogit(Untrained):
+    needs = frozenset({"logits"})
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        return field(rows, "logits").max(axis=1)
+
+
+class Energy(Untrained):
+    needs = frozenset({"logits"})
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        return _of_logits(rows, lambda logits: logsumexp(logits, axis=1))
+
+
+def _classes(rows: Predictions) -> int:
+    return field(rows[:1], "probabilities").shape[1]
+
+
+def _some(rows: Predictions) -> Predictions:
+    """Evenly spaced rows, where there are more logits than tuning needs."""
+    return rows[:: -(-len(rows) * _classes(rows) // _MAX_TUNING_VALUES)]
+
+
+class _Tuned:
+    """Takes the choice with the lowest aurc on the training rows, and the first of equals."""
+
+    needs = frozenset({"probabilities"})
+    uses = _CLASS_TABLE
+    choices: Sequence[Any]
+    choice: Any
+
+    def _score(self, rows: Predictions, choice: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
+        rows = _some(train)
+        self.choice = min(self.choices, key=lambda c: aurc(self._score(rows, c), rows.correct))
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        return self._score(rows, self.choice)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"choice": self.choice}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.choice = state["choice"]
+
+
+class Temperature(_Tuned):
+    choices = tuple(2 ** (step / 3) for step in sorted(range(-12, 13), key=abs))
+
+    def _score(self, rows: Predictions, choice: float) -> np.ndarray:
+        return log_odds(rows, temperature=choice)
+
+
+class PNorm(_Tuned):
+    """p = 0 leaves the centred logits unscaled, as in its authors' code. None is MaxProb."""
+
+    choices = (None, *range(10))
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
+        if _classes(train) == 2:
+            self.choice = None  # the formula is constant for two classes
+        else:
+            super().fit(train, validation, seed=seed)
+
+    def _score(self, rows: Predictions, choice: int | None) -> np.ndarray:
+        if choice is None:
+            return log_odds(rows)
+
+        def formula(logits: np.ndarray) -> np.ndarray:
+            logits = np.where(
+                logits < -600, np.maximum(logits, logits[:, -1:] - _LOG_FLOOR), logits
+            )
+            centred = logits - logits.mean(axis=1, keepdims=True)
+            norm = np.linalg.norm(centred, choice, axis=1) if choice else 1.0
+            return centred[:, -1] / np.maximum(norm, 1e-300)
+
+        return _of_logits(rows, formula)
+
+
+class RelU:
+    """−pᵀDp, where D marks the pairs of classes that share probability in mistakes."""
+
+    needs = frozenset({"probabilities"})
+    uses = frozenset({"logits"})
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
+        correct = field(train, "correct")
+        if correct.min() == correct.max():
+            raise NotApplicable("its training rows have only one outcome")
+        right, wrong = (self._mean_outer_product(train[rows]) for rows in (correct, ~correct))
+        options = [self.distances(right, wrong, weight) for weight in np.linspace(1, 0.1, 10)]
+        rows = _some(validation)
+        self._matrix = min(options, key=lambda d: aurc(self._score(rows, d), rows.correct))
+
+    @staticmethod
+    def _mean_outer_product(rows: Predictions) -> np.ndarray:
+        tables = (softmax(float64_logits(chunk), axis=1) for chunk in logit_chunks(rows))
+        return np.asarray(sum(p.T @ p for p in tables)) / len(rows)
+
+    @staticmethod
+    def distances(right: np.ndarray, wrong: np.ndarray, weight: float) -> np.ndarray:
+        matrix = np.maximum(0, weight * wrong - (1 - weight) * right)
+        np.fill_diagonal(matrix, 0)
+        return matrix / (np.linalg.norm(matrix) or 1)
+
+    @staticmethod
+    def _score(rows: Predictions, matrix: np.ndarray) -> np.ndarray:
+        tables = (softmax(float64_logits(chunk), axis=1) for chunk in logit_chunks(rows))
+        return np.concatenate([-((p @ matrix) * p).sum(axis=1) for p in tables])
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        return self._score(rows, self._matrix)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"matrix": self._matrix}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._matrix = state["matrix"]

@@ -1,0 +1,46 @@
+"""Published rejector networks on the predictor's features, with the paper's network and budget."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rejbench.methods.network import NetworkMethod
+from rejbench.predictions import Predictions, field
+
+
+def squared_error(scores: Tensor, target: Tensor) -> Tensor:
+    """The target comes scaled to [-1, 1], as outcomes do."""
+    return (scores.sigmoid() - (target + 1) / 2) ** 2
+
+
+def sele_loss(scores: Tensor, correct: Tensor) -> Tensor:
+    """The mean, over pairs of a wrong row i and any row j, of log(1 + e^(r_i − r_j))."""
+    pairs = torch.nn.functional.softplus(scores[correct < 0, None] - scores)
+    return pairs.sum() / max(1, pairs.numel())
+
+
+class _OnFeatures(NetworkMethod):
+    uses: frozenset[str] = frozenset()
+
+    def _columns(self, rows: Predictions) -> np.ndarray:
+        return field(rows, "features")
+
+
+class ConfidNet(_OnFeatures):
+    """Regresses the probability that the predictor gave to the true class."""
+
+    needs = frozenset({"features", "labels", "probabilities"})
+
+    def __init__(self) -> None:
+        super().__init__(squared_error)
+
+    def _targets(self, train: Predictions) -> np.ndarray:
+        true_class = np.arange(len(train)), field(train, "labels")
+        return field(train, "probabilities")[true_class].astype(np.float32)
+
+
+class Sele(_OnFeatures):
+    needs = frozenset({"features"})
+
+    def __init__(self) -> None:
+        super().__init__(sele_loss)

@@ -1,0 +1,98 @@
+"""Standard classifiers of right against wrong, on the tabular features."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from rejbench.errors import NotApplicable
+from rejbench.methods.features import TABULAR_FIELDS, Scaler, tabular_features
+from rejbench.metrics import aurc
+from rejbench.predictions import Predictions, field
+
+
+def both_outcomes(rows: Predictions) -> np.ndarray:
+    correct = field(rows, "correct")
+    if correct.min() == correct.max():
+        raise NotApplicable("its training rows have only one outcome")
+    return correct
+
+
+def linear_weights(columns: np.ndarray, correct: np.ndarray, strength: float = 1.0) -> np.ndarray:
+    """Logistic regression on standardised columns, as weights on the raw ones and then a bias."""
+    scaler = Scaler.of(columns)
+    model = LogisticRegression(C=strength, max_iter=2000).fit(
+        scaler(columns).astype(float), correct
+    )
+    weights = model.coef_[0] / scaler.scale
+    return np.append(weights, model.intercept_[0] - weights @ scaler.mean)
+
+
+def linear_scores(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return columns @ weights[:-1] + weights[-1]
+
+
+class Logistic:
+    uses = TABULAR_FIELDS
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
+        columns, held_out = tabular_features(train), tabular_features(validation)
+        options = [linear_weights(columns, both_outcomes(train), c) for c in (1.0, 0.1, 0.01, 10.0)]
+        self._weights = min(
+            options, key=lambda w: aurc(linear_scores(held_out, w), validation.correct)
+        )
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        return linear_scores(tabular_features(rows), self._weights)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"weights": self._weights}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._weights = state["weights"]
+
+
+class BoostedTrees:
+    """LightGBM, stopped on the validation loss."""
+
+    uses = TABULAR_FIELDS
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
+        training = tabular_features(train), both_outcomes(train)
+        import lightgbm
+
+        settings = {
+            "objective": "binary",
+            "learning_rate": 0.03,
+            "num_leaves": 15,
+            "min_data_in_leaf": min(50, max(5, len(train) // 40)),
+            "feature_fraction": 0.5,
+            "bagging_fraction": 0.8,
+            "bagging_freq": 1,
+            "lambda_l2": 10,
+            "seed": seed,
+            "num_threads": 1,
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbosity": -1,
+        }
+        self._trees = lightgbm.train(
+            settings,
+            lightgbm.Dataset(*training),
+            num_boost_round=1000,
+            valid_sets=[lightgbm.Dataset(tabular_features(validation), validation.correct)],
+            callbacks=[lightgbm.early_stopping(50, verbose=False)],
+        )
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        return np.asarray(
+            self._trees.predict(tabular_features(rows), raw_score=True, num_threads=1)
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"trees": self._trees.model_to_string()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        import lightgbm
+
+        self._trees = lightgbm.Booster(model_str=state["trees"])

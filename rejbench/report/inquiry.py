@@ -1,0 +1,149 @@
+"""The report's sections on the paper: its claims, the studies and the theory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from rejbench.benchmark.results import Results
+from rejbench.report.document import Block, Heading, Paragraph, Picture, Table
+from rejbench.report.plots import STYLE, png
+from rejbench.report.tables import MISSING, TaskSummary
+from rejbench.theory import excess_risk_bound, surrogate_gap
+from rejbench.theory.bounds import published_bound
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    claims: pd.DataFrame
+    studies: dict[str, Results]  # by question, each on one task
+    excess_risks: pd.DataFrame | None
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """By file name."""
+        frames = {"claims.csv": self.claims, "excess_risks.csv": self.excess_risks}
+        if self.studies:
+            summaries = [item.summary.assign(study=name) for name, item in self.studies.items()]
+            frames["studies.csv"] = pd.concat(summaries)
+        return {name: frame for name, frame in frames.items() if frame is not None and len(frame)}
+
+
+def _claims(claims: pd.DataFrame) -> Table:
+    def interval(row: pd.Series) -> str:
+        if pd.isna(row.figure):
+            return MISSING
+        return f"{row.figure:+.4f}" + (
+            " (exact)" if row.low == row.high else f" [{row.low:+.4f}, {row.high:+.4f}]"
+        )
+
+    return Table(
+        "Claims",
+        "A claim is reproduced when its statistic's whole interval is above the margin, and not "
+        "reproduced when none of it is. aurc_gain is how much lower the aurc is. shortfall, "
+        "share_of_limit and coverage_gain are of coverage at half the error rate. A slack is the "
+        "least that a bound exceeds the true excess risk by; a positive one is a check, "
+        "not a proof.",
+        [(heading, []) for heading in ("claim", "verdict", "statistic", "margin", "figure")],
+        [
+            [row.claim, row.verdict, row.statistic, f"{row.margin:g}", interval(row)]
+            for _, row in claims.iterrows()
+        ],
+        text_columns=3,
+    )
+
+
+def _study(question: str, results: Results) -> Table:
+    summary = TaskSummary(results, results.tasks[0])
+    cost = next(iter(summary.frame.cost.dropna()), None)
+    headings = ("variant", "aurc", "coverage at ½", "rejection loss", "aurc − the first's", "p")
+    return Table(
+        question,
+        f"On {summary.facts.name}, at cost {cost}, with the usual network and budget. The "
+        "rejection "
+        "loss is at threshold 0, and p has Holm's correction within this table.",
+        [(heading, []) for heading in headings],
+        [
+            [
+                method,
+                summary.text(method, "aurc", 4),
+                summary.text(
+                    method, "coverage_at_precision", target=summary.facts.half_error_target
+                ),
+                summary.text(method, "rejection_loss", 4, cost=cost),
+                *summary.difference(method),
+            ]
+            for method in summary.tracks
+        ],
+    )
+
+
+def _bounds_figure(risks: pd.DataFrame) -> bytes:
+    alpha, reach = risks.alpha.iloc[0], risks.score_bound.iloc[0]
+    z = np.geomspace(risks[["z", "z_bounded"]].min().min() / 2, 3, 300)
+    with mpl.rc_context(STYLE):
+        figure = Figure(figsize=(11, 3.6 * risks.cost.nunique()), layout="constrained")
+        panels = figure.subplots(risks.cost.nunique(), 2, sharex=True, sharey=True, squeeze=False)
+        for (free, bounded), (cost, part) in zip(panels, risks.groupby("cost"), strict=True):
+            loss = {"cost": cost, "alpha": alpha}
+            free.plot(z, excess_risk_bound(z, **loss), "k", label="the bound that holds")
+            free.plot(
+                z, published_bound(z, **loss), "--", color="0.45", label="Theorem 5 as published"
+            )
+            free.plot(
+                surrogate_gap(0, 0, **loss),
+                1 - cost,
+                "k*",
+                markersize=11,
+                label="all wrong, just accepted",
+            )
+            bounded.plot(
+                z, excess_risk_bound(z, **loss, score_bound=reach), "k-.", label="Theorem 7"
+            )
+            for axes, column, title in (
+                (free, "z", "any score"),
+                (bounded, "z_bounded", f"scores that reach ±{reach:g}"),
+            ):
+                families = {"hue": "family", "style": "family", "palette": "colorblind"}
+                sns.scatterplot(
+                    part, x=column, y="t", **families, s=22, legend=axes is free, ax=axes
+                )
+                axes.set(
+                    xscale="log",
+                    yscale="log",
+                    xlim=(z[0], z[-1]),
+                    ylim=(max(risks.t.min(), 1e-6) / 2, 3),
+                )
+                axes.set(
+                    title=f"cost {cost:g}, {title}",
+                    xlabel="excess surrogate risk",
+                    ylabel="excess rejection risk",
+                )
+                axes.legend().remove()
+        handles = [handle for axes in panels[0] for handle in axes.get_legend_handles_labels()[0]]
+        figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
+        return png(figure)
+
+
+def inquiry_blocks(inquiry: Inquiry) -> Iterator[Block]:
+    if len(inquiry.claims):
+        yield Heading("The paper's claims")
+        yield _claims(inquiry.claims)
+    if inquiry.studies:
+        yield Heading("Studies")
+        for question, results in inquiry.studies.items():
+            yield _study(question, results)
+            yield from map(Paragraph, results.tasks[0].notes)
+    if inquiry.excess_risks is not None:
+        yield Heading("Theory")
+        yield Picture(
+            "figures/theory.bounds.png",
+            _bounds_figure(inquiry.excess_risks),
+            "Exact excess risks on the synthetic task, at checkpoints through training. A "
+            "valid bound "
+            "lies on or above every point. Where the star is above the dashed line, the published "
+            "Theorem 5 fails.",
+        )

@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from rejbench import Predictions, compare
+from rejbench.benchmark.claims import claims_table, verdict
+from rejbench.benchmark.standings import standings
+from rejbench.settings import Claim
+from tests.samples import QUICK, classifier_rows
+
+
+def test_verdicts():
+    found = [verdict(low, high, 0.1) for low, high in ((0.2, 0.3), (0, 0.3), (0, 0.1))]
+    assert found == ["reproduced", "inconclusive", "not reproduced"]
+
+
+def test_claims_follow_from_the_scores():
+    rng = np.random.default_rng(0)
+    correct = rng.random(2000) < 0.8
+    rows = Predictions(
+        confidence=rng.random(2000), correct=correct, scores={"oracle": correct + rng.random(2000)}
+    )
+    tasks = {task.name: task for task in compare(rows, methods=[])._tasks}
+    claims = [
+        Claim("", "aurc_gain", 0, "rows", ("oracle", "maxprob")),
+        Claim("", "aurc_gain", 0, "rows", ("maxprob", "oracle")),
+        Claim("", "shortfall", 0.03, "rows", ("maxprob", "oracle")),
+        Claim("", "share_of_limit", 0.95, "rows", ("oracle",)),
+        Claim("", "theorem_5_slack", 0),
+        Claim("", "theorem_7_slack", 0),
+        Claim("", "shortfall", 0, "absent", ("maxprob",)),
+    ]
+    risks = pd.DataFrame(
+        [{"cost": 0.05, "alpha": 3.5, "score_bound": 0.05, "t": 0, "z": 0, "z_bounded": 0}]
+    )
+    table = claims_table(claims, tasks, risks, QUICK.evaluation)
+    yes, no = "reproduced", "not reproduced"
+    assert table.verdict.tolist() == [yes, no, no, yes, no, yes, "not tested: absent was not run"]
+    assert table.figure[4] == pytest.approx(0.701716 - 0.95, abs=1e-6)
+
+
+def test_standings_are_within_tracks_and_twins_share_a_place():
+    rows = classifier_rows(classes=2, features=np.arange(600))
+    result = compare(rows, methods=["entropy", "energy", "mahalanobis"])
+    places = standings(result.summary, result.comparisons).groupby("track", sort=False)
+    assert [dict(zip(part.method, part.place, strict=True)) for _, part in places] == [
+        {"maxprob": 1, "entropy": 1, "energy": 2},
+        {"maxprob": 1, "mahalanobis": 2},
+    ]
