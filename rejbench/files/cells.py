@@ -73,6 +73,8 @@ def numbers(column: pd.Series, separator: str) -> np.ndarray:
         except pa.ArrowInvalid:
             text = text.str.lower().str.replace("−", "-").replace({"true": "1", "false": "0"})
             refuse_cells(column, text.isin(_MISSING), "a number is needed")
+            # Spreadsheets group thousands with a space that does not break.
+            text = text.str.replace("\u00a0", "").str.replace("\u202f", "")
             percent = text.str.endswith("%").to_numpy(bool)
             text = text.str.removesuffix("%").str.strip()
             text = _with_decimal_points(column, text, separator)

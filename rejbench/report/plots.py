@@ -17,6 +17,7 @@ from rejbench.report.tables import TaskSummary
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers differ as well.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
+_PAPERS = ("maxprob", "cross-entropy", "cost-sensitive", "surrogate")
 _MARKERS = "os^DvPX"
 STYLE = {
     **sns.axes_style("whitegrid"),
@@ -56,9 +57,8 @@ def _draw(axes: Axes, points: pd.DataFrame, colour: str, marker: str) -> None:
 
 def _featured(summary: TaskSummary) -> list[str]:
     """Curves stay legible only if few, so these come first, whatever their results."""
-    papers = ("maxprob", "cross-entropy", "cost-sensitive", "surrogate")
     own = [method for method in summary.tracks if method not in BUILT_IN]
-    first = (*papers, *own, "ensemble", "ensemble-inputs", "ensemble-labels", *summary.tracks)
+    first = (*_PAPERS, *own, "ensemble", "ensemble-inputs", "ensemble-labels", *summary.tracks)
     return [method for method in dict.fromkeys(first) if method in summary.tracks]
 
 
@@ -74,7 +74,7 @@ def precision_coverage_figure(summary: TaskSummary) -> bytes:
         for method, style in styles.items():
             fitted = _points(summary, method, "target")
             _draw(panels[0], fitted, *style)
-            if len(panels) > 1:
+            if len(panels) > 1 and (len(by_cost[method]) or method in _PAPERS):
                 _draw(panels[1], by_cost[method] if len(by_cost[method]) else fitted, *style)
 
         accuracy = summary.facts.accuracy

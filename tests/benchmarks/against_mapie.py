@@ -11,7 +11,7 @@ from rejbench import Predictions, Rejector
 from rejbench.tasks.registry import TASKS
 
 LEVEL, DRAWS = 0.95, 200
-MAPIE_METHODS = ("bonferroni_holm", "fixed_sequence", "split_fixed_sequence")
+MAPIE_METHODS = ("bonferroni_holm", "fixed_sequence")
 
 
 def mapie_coverage(labelled, new, precision, method):
@@ -22,12 +22,8 @@ def mapie_coverage(labelled, new, precision, method):
         confidence_level=LEVEL,
         fwer_method=method,
     )
-    confidence, correct = labelled.confidence, labelled.correct.astype(int)
-    held = len(labelled) // 10 if method == "split_fixed_sequence" else 0
     with warnings.catch_warnings(action="ignore"):  # it warns when it certifies nothing
-        if held:
-            controller.learn_fixed_sequence_order(confidence[:held], correct[:held])
-        controller.calibrate(confidence[held:], correct[held:])
+        controller.calibrate(labelled.confidence, labelled.correct.astype(int))
     return (
         0.0 if controller.best_predict_param is None else controller.predict(new.confidence).mean()
     )

@@ -163,6 +163,11 @@ def test_correct_settles_a_tie_for_the_top_class(read):
     assert rows.predicted.tolist() == [1, 1, 0]
 
 
+@pytest.mark.parametrize("cell", ["1100,5", "1.100,5", "1\u00a0100,5", "1,100.5"])
+def test_marks_between_thousands(read, cell):
+    assert read(f"correct;feature_a\n1;{cell}").rows.features.tolist() == [[1100.5]]
+
+
 def test_a_prefix_takes_only_classes(read):
     reading = read("label,prediction,p0,p1\n1,1,.4,.6", columns={"prob": "p"})
     assert reading.rows.probabilities.tolist() == [[0.4, 0.6]]
