@@ -218,3 +218,16 @@ def test_a_score_that_moves_with_its_batch_is_never_certified():
     with pytest.raises(ValueError, match=r"rank failed: .* depends on chance or on the other rows"):
         Rejector(rank, precision=0.9).fit(table())
     assert Rejector([rank, "maxprob"], precision=0.9).fit(table()).method_ == "maxprob"
+
+
+@pytest.mark.parametrize("method", ["ensemble-labels", "trust-score", "rel-u", "boosted-trees"])
+def test_other_methods_load_and_need_no_labels_or_groups(method, tmp_path, monkeypatch):
+    monkeypatch.setattr("rejbench.methods.second_classifier._STEPS", (30, 30))
+    logits, labels = classifier_arrays()
+    seen = {"logits": logits, "features": logits, "inputs": np.eye(3)[labels]}
+    rows = Predictions(**seen, labels=labels, groups=np.arange(600) // 2)
+    rejector = Rejector(method, cost=0.2).fit(rows)
+    rejector.save(tmp_path / "model")
+    assert np.array_equal(
+        Rejector.load(tmp_path / "model").score(Predictions(**seen)), rejector.score(rows)
+    )

@@ -41,7 +41,7 @@ class Schema:
 
 def _shapes(rows: Predictions, fields: set[str]) -> list[str]:
     """What a method is given, in words that can be compared and shown."""
-    names = sorted((fields & available_fields(rows)) - {"labels", "predicted", "scores"})
+    names = sorted((fields & available_fields(rows)) - {"labels", "groups", "predicted", "scores"})
     shapes = [f"{name}{list(field(rows[:1], name).shape[1:]) or ''}" for name in names]
     if "inputs" in names:  # 8-bit pixels are scaled, and other numbers are not
         shapes.append("8-bit inputs" if field(rows, "inputs").dtype == np.uint8 else "other inputs")
