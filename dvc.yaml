@@ -133,6 +133,7 @@ stages:
       - data/excess_risks.csv
       - rejbench/benchmark
       - rejbench/metrics.py
+      - rejbench/pipeline/reporting.py
       - rejbench/report
       - rejbench/theory
       - rejbench/thresholds.py

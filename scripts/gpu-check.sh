@@ -39,6 +39,7 @@ for tool in memcheck racecheck; do
     "$python" -m pytest -q tests/losses/test_values.py -k 'cuda and (tails or stack or views)'
 done
 step benchmarks 200 "$python" -m tests.benchmarks "$out"
-step sweep 50 "$python" -m rejbench compare --task digits --out "$out/sweep"
+step sweep 50 env REJBENCH_CACHE="$site/cache" "$python" -m rejbench compare --task digits \
+  --method surrogate --method cost-sensitive --method cross-entropy --workers 1 --out "$out/sweep"
 
 [ ${#failed[@]} -eq 0 ] || { echo "failed: ${failed[*]}" >&2; exit 1; }

@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
 from rejbench.benchmark.results import ScoredTask
 from rejbench.benchmark.runs import FAILED, Outcome, run_methods
 from rejbench.benchmark.store import read_outcome, score_fingerprint, write_outcome
@@ -25,7 +23,11 @@ _PIPELINE = Path("data")  # read, and never written: it belongs to DVC
 
 
 def _cache() -> Path:
-    return Path(os.environ.get("REJBENCH_CACHE") or user_cache_path("rejbench"))
+    if folder := os.environ.get("REJBENCH_CACHE"):
+        return Path(folder)
+    from platformdirs import user_cache_path  # comes with pooch, which an offline machine may lack
+
+    return user_cache_path("rejbench")
 
 
 def _predictions(name: str, task: Task) -> tuple[Predictions, dict[str, Any]]:

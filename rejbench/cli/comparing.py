@@ -1,5 +1,6 @@
 """rejbench compare"""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,12 @@ from typer import Argument, Exit, Option
 
 from rejbench.cli.options import Columns, Scores, Uncertainties, column_options
 from rejbench.errors import InputError
+
+
+def _is_in_a_checkout() -> bool:
+    """One that is set up to run the pipeline."""
+    has_files = Path("params.yaml").is_file() and Path("rejbench/pipeline").is_dir()
+    return has_files and all(map(find_spec, ("pydantic", "yaml")))
 
 
 def compare(
@@ -41,7 +48,7 @@ def compare(
     check_folder(out)
     options = column_options(column, score, uncertainty)
     tasks, protocol = {name: get_task(name) for name in task or ()}, Protocol()
-    if tasks and Path("params.yaml").is_file() and Path("rejbench/pipeline").is_dir():
+    if tasks and _is_in_a_checkout():
         from rejbench.pipeline.params import read_params
 
         # In a checkout, the pipeline's settings hold, so that its stored scores match.

@@ -84,12 +84,15 @@ def bandwidth_figure(timings):
                 markers=True,
                 dashes=False,
                 palette="colorblind",
-                legend=bool(threads == 1),
+                legend=axes is panels[-1],
                 ax=axes,
             )
             axes.set(
                 title=f"{threads} thread(s)", xlabel="log2 of the rows", xticks=part.power.unique()
             )
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:g}")
+        sns.move_legend(panels[-1], "upper left", bbox_to_anchor=(1, 1), frameon=False, title=None)
         return png(figure)
 
 

@@ -1,0 +1,66 @@
+"""The last stage: from stored scores to the report. params.yaml says which scores to read."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from rejbench.benchmark.claims import claims_table
+from rejbench.benchmark.results import ScoredTask, evaluate
+from rejbench.benchmark.store import read_outcome
+from rejbench.errors import InputError
+from rejbench.files.archives import read_predictions
+from rejbench.methods.variants import studies
+from rejbench.pipeline import paths
+from rejbench.pipeline.params import Params
+from rejbench.progress import say
+from rejbench.report.folder import write_report
+from rejbench.report.inquiry import Inquiry
+from rejbench.splits import make_splits
+
+
+def _scored_task(params: Params, name: str) -> ScoredTask:
+    folders = {
+        method: paths.family_folder(name, family)
+        for family, methods in params.families.items()
+        for method in methods
+    }
+    folders |= {method: paths.custom_folder(name, method) for method in params.custom_methods}
+    outcomes = {m: read_outcome(folder / f"{m}.npz")[0] for m, folder in folders.items()}
+    rows, about = read_predictions(paths.predictions_file(name))
+    task, splits = params.task(name), make_splits(rows, params.splits)
+    return ScoredTask(
+        name, rows, splits, outcomes, task.description, about["checksums"], task.class_names
+    )
+
+
+def _inquiry(params: Params, scored: list[ScoredTask]) -> Inquiry:
+    tasks, answers = {task.name: task for task in scored}, {}
+    if task := tasks.get(params.studies.task):
+        for_claims = dict(task.outcomes)
+        for question, variants in studies(params.studies, params.network.alpha).items():
+            outcomes = {v.name: read_outcome(paths.STUDIES / f"{v.name}.npz")[0] for v in variants}
+            study = replace(task, outcomes=outcomes)
+            answers[question] = evaluate([study], {}, variants[0].name, params)
+            for_claims |= {f"study/{name}": outcome for name, outcome in outcomes.items()}
+        tasks[task.name] = replace(task, outcomes=for_claims)
+    risks = pd.read_csv(paths.EXCESS_RISKS)
+    say("testing the paper's claims")
+    return Inquiry(claims_table(params.claims, tasks, risks, params.evaluation), answers, risks)
+
+
+def report(params: Params) -> None:
+    reasons = {
+        name: paths.why_not_run(paths.predictions_file(name).parent) for name in params.tasks
+    }
+    not_run = {name: reason for name, reason in reasons.items() if reason}
+    scored = [_scored_task(params, name) for name in params.tasks if name not in not_run]
+    results = evaluate(scored, not_run, params.baseline, params)
+    write_report(paths.REPORT, results, inquiry=_inquiry(params, scored))
+    for task, reason in not_run.items():
+        say(f"{task} was not run. {reason}")
+    say(f"Wrote {paths.REPORT / 'index.html'}")
+    for task, method, traceback in results.failures:
+        say(f"{method} failed on {task}:\n{traceback}")
+    if results.failures:
+        method = results.failures[0][1]
+        raise InputError(f"{method} failed. Edit its file, or run: dvc repro -sf custom@{method}")
