@@ -37,7 +37,7 @@ def _claims(claims: pd.DataFrame) -> Table:
         if pd.isna(row.figure):
             return MISSING
         return f"{row.figure:+.4f}" + (
-            " (exact)" if row.low == row.high else f" [{row.low:+.4f}, {row.high:+.4f}]"
+            " (no sampling)" if row.low == row.high else f" [{row.low:+.4f}, {row.high:+.4f}]"
         )
 
     return Table(
@@ -122,6 +122,8 @@ def _bounds_figure(risks: pd.DataFrame) -> bytes:
                     xlabel="excess surrogate risk",
                     ylabel="excess rejection risk",
                 )
+                axes.xaxis.set_major_formatter("{x:g}")
+                axes.yaxis.set_major_formatter("{x:g}")
                 axes.legend().remove()
         handles = [handle for axes in panels[0] for handle in axes.get_legend_handles_labels()[0]]
         figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
