@@ -24,21 +24,26 @@ class Difference(NamedTuple):
 
 
 class _Ranked:
-    """One run's test rows by level, so that a resample needs no sort."""
+    """One run's test rows in order, so that a resample needs no sort."""
 
     def __init__(self, scores: np.ndarray, correct: np.ndarray) -> None:
-        self.levels = np.unique(-scores, return_inverse=True)[1]
-        self._wrong = np.flatnonzero(~correct)
-        self._wrong_levels = self.levels[self._wrong]
+        _, self.levels, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+        self._order, self._wrong = np.argsort(self.levels), np.flatnonzero(~correct)
+        # For each wrong row, where its tie starts and ends.
+        self._ends = np.cumsum(sizes)[self.levels[self._wrong]]
+        self._starts = self._ends - sizes[self.levels[self._wrong]]
 
     def aurc(self, copies: np.ndarray, harmonic: np.ndarray) -> float:
-        """With each row repeated `copies` times. Within a tie, the sum has a closed form."""
-        sizes = np.bincount(self.levels, copies)
-        errors = np.bincount(self._wrong_levels, copies[self._wrong], len(sizes))
-        through = np.cumsum(sizes)
-        rates = errors / np.maximum(sizes, 1)
-        spans = np.diff(harmonic[through.astype(np.int64)], prepend=0)
-        return (errors.sum() + np.sum((np.cumsum(errors) - rates * through) * spans)) / through[-1]
+        """With each row repeated `copies` times, given the harmonic numbers H.
+
+        An error in place j of n adds H(n) - H(j - 1) to the sum, and one in a tie adds the mean of
+        that over the tie's places. H(0) + ... + H(b - 1) is b H(b) - b.
+        """
+        through = np.zeros(len(copies) + 1, np.int64)
+        np.cumsum(copies[self._order], out=through[1:])
+        a, b, rows = through[self._starts], through[self._ends], through[-1]
+        before = (b * harmonic[b] - a * harmonic[a]) / np.maximum(b - a, 1) - 1
+        return np.sum(copies[self._wrong] * (harmonic[rows] - before)) / rows
 
 
 def fewest_test_groups(splits: Sequence[Split], groups: np.ndarray) -> int:
@@ -66,7 +71,7 @@ def _replicates(
 
     def resample(run: int) -> np.ndarray:
         total = members[run].max() + 1
-        return np.bincount(rng.integers(total, size=total), minlength=total)[members[run]] * 1.0
+        return np.bincount(rng.integers(total, size=total), minlength=total)[members[run]]
 
     def aurcs(run: int, copies: np.ndarray) -> list[float]:
         nonlocal harmonic
@@ -75,7 +80,7 @@ def _replicates(
         return [method[run].aurc(copies, harmonic) for method in ranked]
 
     runs = len(splits)
-    by_run, means = [aurcs(run, np.ones(len(members[run]))) for run in range(runs)], []
+    by_run, means = [aurcs(run, np.ones_like(members[run])) for run in range(runs)], []
     for _ in range(count):
         shared = resample(0) if one_test_set else None
         drawn, times = np.unique(rng.integers(runs, size=runs), return_counts=True)

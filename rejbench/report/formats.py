@@ -116,7 +116,12 @@ def latex(blocks: Sequence[Block]) -> str:
     return "\n\n".join([r"% Needs \usepackage{booktabs,graphicx}.", *tables]) + "\n"
 
 
+def _inert_names(column: pd.Series) -> pd.Series:
+    distinct = column.drop_duplicates()
+    return column.map(dict(zip(distinct, inert(distinct), strict=True)))
+
+
 def csv(frame: pd.DataFrame, float_format: str | None = "%.10g") -> str:
     names = frame.columns.intersection(["task", "method", "baseline", "same_ranking_as"])
-    safe = frame.assign(**{name: inert(frame[name]) for name in names})
+    safe = frame.assign(**{name: _inert_names(frame[name]) for name in names})
     return safe.to_csv(index=False, float_format=float_format, lineterminator="\n")
