@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader
 from rejbench.files.spreadsheets import inert
 from rejbench.report.document import Block, Heading, Paragraph, Picture, Table, Verbatim
 
+_WAITING_FLOATS = 15  # LaTeX fails when too many tables wait for a page
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -113,6 +114,8 @@ def _latex_table(table: Table) -> str:
 
 def latex(blocks: Sequence[Block]) -> str:
     tables = [_latex_table(block) for block in blocks if isinstance(block, Table)]
+    for index in range(_WAITING_FLOATS - 1, len(tables) - 1, _WAITING_FLOATS):
+        tables[index] += "\n\\clearpage"
     return "\n\n".join([r"% Needs \usepackage{booktabs,graphicx}.", *tables]) + "\n"
 
 
