@@ -101,6 +101,6 @@ def write_report(
     if inquiry is not None:
         files |= {name: formats.csv(frame) for name, frame in inquiry.tables().items()}
     if scores is not None:
-        files["scores.csv"] = formats.csv(scores, float_format=None)
+        files["scores.csv"] = formats.exact_csv(scores)
     targets = {facts.name: facts.half_error_target for facts in results.tasks}
     _write_files(folder, files, {"half_error_targets": targets})

@@ -1,11 +1,14 @@
 """Blocks as Markdown, HTML, LaTeX and CSV. In each, users' text stays text."""
 
 import base64
+import io
 import re
 from collections.abc import Sequence
 
 import pandas as pd
+import pyarrow as pa
 from jinja2 import Environment, PackageLoader
+from pyarrow.csv import write_csv
 
 from rejbench.files.spreadsheets import inert
 from rejbench.report.document import Block, Heading, Paragraph, Picture, Table, Verbatim
@@ -124,7 +127,17 @@ def _inert_names(column: pd.Series) -> pd.Series:
     return column.map(dict(zip(distinct, inert(distinct), strict=True)))
 
 
-def csv(frame: pd.DataFrame, float_format: str | None = "%.10g") -> str:
+def _with_inert_names(frame: pd.DataFrame) -> pd.DataFrame:
     names = frame.columns.intersection(["task", "method", "baseline", "same_ranking_as"])
-    safe = frame.assign(**{name: _inert_names(frame[name]) for name in names})
-    return safe.to_csv(index=False, float_format=float_format, lineterminator="\n")
+    return frame.assign(**{name: _inert_names(frame[name]) for name in names})
+
+
+def csv(frame: pd.DataFrame) -> str:
+    return _with_inert_names(frame).to_csv(index=False, float_format="%.10g", lineterminator="\n")
+
+
+def exact_csv(frame: pd.DataFrame) -> bytes:
+    """With every digit. Arrow writes a million rows seconds sooner than pandas does."""
+    buffer = io.BytesIO()
+    write_csv(pa.Table.from_pandas(_with_inert_names(frame), preserve_index=False), buffer)
+    return buffer.getvalue()
