@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 INSTALLED := $(VENV)/installed-cuda-$(or $(REJBENCH_CUDA),AUTO)
 FASHION_MNIST := $(VENV)/share/datasets/fashion-mnist
 
-.PHONY: install repro test benchmark
+.PHONY: install repro text test release-check benchmark
 
 install: $(INSTALLED)
 
@@ -24,6 +24,10 @@ repro: $(INSTALLED) $(FASHION_MNIST)
 	test -e .git || $(VENV)/bin/dvc config --local core.no_scm true
 	$(VENV)/bin/dvc repro
 
+text: $(INSTALLED)
+	test -e .git || $(VENV)/bin/dvc config --local core.no_scm true
+	$(VENV)/bin/dvc repro text/dvc.yaml
+
 test: $(INSTALLED)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
@@ -31,6 +35,10 @@ test: $(INSTALLED)
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 	$(VENV)/bin/pytest
+
+# What is too slow for `make test`, or needs the network: packages, sanitizers and a real model.
+release-check: $(INSTALLED)
+	$(VENV)/bin/pytest tests/release
 
 benchmark: $(INSTALLED)
 	$(VENV)/bin/python -m tests.benchmarks reports/kernels

@@ -46,6 +46,7 @@ stages:
       - rejbench/splits.py
       - rejbench/theory/constants.py
       - rejbench/training
+      - rejbench/words.py
     outs:
       - data/scores/${item.task}/${item.family}
 
@@ -73,6 +74,7 @@ stages:
         - rejbench/splits.py
         - rejbench/theory/constants.py
         - rejbench/training
+        - rejbench/words.py
       outs:
         - data/scores/custom/${key}
 
@@ -96,6 +98,7 @@ stages:
       - rejbench/splits.py
       - rejbench/theory/constants.py
       - rejbench/training
+      - rejbench/words.py
     outs:
       - data/studies
 

@@ -17,13 +17,16 @@ tasks:
   digits:
     predictor: {hidden: [128, 64, 64, 32], learning_rate: 0.001, epochs: 30, batch_size: 32, seed: 0}
     costs: {surrogate: [0.05, 0.1, 0.2, 0.3, 0.5], cost_sensitive: [0.05, 0.1, 0.2, 0.3, 0.5]}
+  mlqe-ro-en:
+    costs: {surrogate: [0.05, 0.1, 0.2, 0.3, 0.5], cost_sensitive: [0.05, 0.1, 0.2, 0.3, 0.5]}
 
 # Each family is one stage for each task. Its networks train as one stack.
 families:
   paper: [maxprob, cross-entropy, cost-sensitive, surrogate]
   field:
-    [entropy, margin, doctor, max-logit, energy, temperature, pnorm, rel-u, trust-score, mahalanobis,
-     confidnet, sele, logistic, boosted-trees, second-opinion, ensemble, ensemble-inputs, ensemble-labels]
+    [entropy, margin, doctor, max-logit, energy, temperature, pnorm, rel-u, mean-logprob, min-logprob,
+     trust-score, mahalanobis, confidnet, sele, logistic, boosted-trees, second-opinion, ensemble,
+     ensemble-inputs, ensemble-labels]
 
 # Your own, such as {mine: {file: mine.py, object: Mine}}
 custom_methods: {}
@@ -129,3 +132,4 @@ claims:
 strict: false # true makes a task whose files can't be had an error
 download_timeout: 30 # seconds of silence from a host
 workers: null # null for one on each core; results do not depend on it
+scheduler: null # or a Dask scheduler's address, such as tcp://10.0.0.1:8786

@@ -1,6 +1,7 @@
 """Methods against each other, on your rows or on the built-in tasks."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -8,22 +9,20 @@ from typing import Any
 
 import pandas as pd
 
+from rejbench.benchmark.pools import Pool, open_pool
 from rejbench.benchmark.results import Results, ScoredTask, evaluate, row_scores
 from rejbench.benchmark.reuse import score_task
 from rejbench.benchmark.runs import run_methods
 from rejbench.errors import InputError, Unavailable, naming
-from rejbench.files.columns import ColumnOptions
+from rejbench.files.columns import ColumnOptions, Reading
 from rejbench.files.reading import announce, read_rows, require_usable
 from rejbench.methods.loading import Entrant, load_entrants
 from rejbench.methods.registry import BUILT_IN
-from rejbench.predictions import Predictions
 from rejbench.progress import say
 from rejbench.settings import Costs, Protocol
-from rejbench.splits import Split, make_splits
-from rejbench.tasks.registry import get_task
+from rejbench.splits import FEWEST_ROWS, Split, make_splits
+from rejbench.tasks.registry import get_tasks
 from rejbench.tasks.task import Task
-
-_FEWEST_ROWS = 40
 
 
 class Comparison:
@@ -56,20 +55,24 @@ def compare(
     columns: Mapping[str, str] | None = None,
     scores: Sequence[str] = (),
     uncertainties: Sequence[str] = (),
+    encoder: str | PathLike | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Comparison:
     """Run methods under one protocol, and compare each with the baseline, MaxProb by default.
 
     `rows` is Predictions, a DataFrame or a path, or a list or a named mapping of those; `tasks`
     adds built-in ones. `methods` is a list or a named mapping, and by default every built-in.
     `columns` maps roles to other headings. `scores` and `uncertainties` name ready-made columns,
-    in which higher and lower values are accepted sooner. A method that fails is reported in
-    `failures` while the others finish.
+    in which higher and lower values are accepted sooner. `encoder` names a language model
+    whose embeddings of the text become features. With the address of a Dask `scheduler`, the runs
+    are done on its workers. A method that fails is reported in `failures` while the others finish.
     """
     options = ColumnOptions(dict(columns or {}), scores, uncertainties)
-    names = [tasks] if isinstance(tasks, str) else tasks
-    chosen = {name: get_task(name) for name in names}
-    return run_comparison(rows, chosen, methods, baseline, options, Protocol(), workers)
+    chosen = get_tasks([tasks] if isinstance(tasks, str) else tasks)
+    with open_pool(workers, scheduler) as pool:
+        model = str(encoder or "")
+        return run_comparison(rows, chosen, methods, baseline, options, Protocol(), pool, model)
 
 
 def _named(data: Any, taken: Sequence[str]) -> dict[str, Any]:
@@ -89,13 +92,13 @@ def _named(data: Any, taken: Sequence[str]) -> dict[str, Any]:
 
 def _prepare(
     name: str, data: Any, options: ColumnOptions, protocol: Protocol
-) -> tuple[Predictions, list[Split]]:
+) -> tuple[Reading, list[Split]]:
     reading = read_rows(data, options)
     with naming(data if isinstance(data, (str, PathLike)) else name):
-        require_usable(reading.rows, _FEWEST_ROWS, both_outcomes=True)
+        require_usable(reading.rows, FEWEST_ROWS, both_outcomes=True)
         splits = make_splits(reading.rows, protocol.splits)
     announce(name, reading)
-    return reading.rows, splits
+    return reading, splits
 
 
 def _entrants(
@@ -130,26 +133,40 @@ def run_comparison(
     baseline: str | None,
     options: ColumnOptions,
     protocol: Protocol,
-    workers: int | None,
+    pool: Pool,
+    encoder: str = "",
 ) -> Comparison:
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, not {workers}")
     # All input is checked before anything trains.
     own = {n: _prepare(n, item, options, protocol) for n, item in _named(data, list(tasks)).items()}
     if not own and not tasks:
         raise InputError("there is nothing to compare on: give a file of rows, or a task")
     score_names = list(
-        dict.fromkeys(name for rows, _ in own.values() for name in rows.scores or ())
+        dict.fromkeys(name for read, _ in own.values() for name in read.rows.scores or ())
     )
     entrants, baseline = _entrants(methods, baseline, score_names)
 
     scored, not_run = [], {}
-    for name, (rows, splits) in own.items():
-        outcomes = run_methods(name, entrants, rows, splits, protocol.network, Costs(), workers)
-        scored.append(ScoredTask(name, rows, splits, outcomes))
+    if encoder:
+        from rejbench.text.embeddings import FrozenEncoder
+
+        frozen = FrozenEncoder(encoder)
+        for name, (reading, splits) in own.items():
+            with naming(name):
+                rows, notes = frozen.embed(reading.rows)
+            own[name] = replace(reading, rows=rows, notes=[*reading.notes, *notes]), splits
+        tasks = {name: replace(task, encoder=encoder) for name, task in tasks.items()}
+
+    for name, (reading, splits) in own.items():
+        rows = reading.rows
+        outcomes = run_methods(name, entrants, rows, splits, protocol.network, Costs(), pool)
+        scored.append(
+            ScoredTask(
+                name, rows, splits, outcomes, notes=reading.notes, positions=reading.positions
+            )
+        )
     for name, task in tasks.items():
         try:
-            scored.append(score_task(name, task, entrants, protocol, workers))
+            scored.append(score_task(name, task, entrants, protocol, pool))
         except Unavailable as error:
             not_run[name] = str(error)
     reasons = [f"{name} was not run. {reason}" for name, reason in not_run.items()]

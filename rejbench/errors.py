@@ -24,7 +24,7 @@ class NotApplicable(ValueError):
 
 
 class Unavailable(RuntimeError):
-    """A task's files could not be had. The message gives the reason and the remedy."""
+    """A task's files, an extra or a worker could not be had. The message gives the remedy."""
 
 
 @contextmanager
@@ -36,3 +36,18 @@ def naming(subject: object) -> Iterator[None]:
         raise InputError(f"{subject}: {error}") from None
     except OSError as error:
         raise InputError(f"{subject}: {error.strerror or error}") from None
+
+
+@contextmanager
+def exiting_on_faults() -> Iterator[None]:
+    """For a command: what is no bug ends in one line, and not in a traceback."""
+    try:
+        yield
+    except (InputError, Unavailable) as error:
+        raise SystemExit(f"error: {error}") from None
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise SystemExit(f"error: {error.filename}: {error.strerror}") from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from rejbench.arrays import as_array, as_numbers, as_outcomes, refuse
-from rejbench.errors import InputError
+from rejbench.errors import BadValue, InputError
 
-OUTPUT_FIELDS = frozenset(
-    {"confidence", "logits", "probabilities", "predicted", "outputs", "token_logprobs", "scores"}
-)
+GENERATED_FIELDS = frozenset({"outputs", "token_logprobs", "alternatives"})
+OUTPUT_FIELDS = GENERATED_FIELDS | {"confidence", "logits", "probabilities", "predicted", "scores"}
 INPUT_FIELDS = frozenset({"features", "inputs"})
 FIELDS = tuple(sorted({"correct", "labels", "groups", "split", *OUTPUT_FIELDS, *INPUT_FIELDS}))
 
@@ -52,6 +51,8 @@ def _derive(fields: dict[str, Any]) -> None:
     table = fields.get("logits", fields.get("probabilities"))
     if table is None:
         _check_class_names(fields)
+        if "token_logprobs" in fields and "confidence" not in fields:
+            fields["confidence"] = np.exp([row.sum() for row in fields["token_logprobs"]])
     else:
         if fields.get("probabilities", table).shape != table.shape:
             raise InputError("logits and probabilities have different numbers of classes")
@@ -168,6 +169,8 @@ def _text(name: str, values: Any) -> np.ndarray:
 
 
 def _inputs(name: str, values: Any) -> np.ndarray:
+    if isinstance(values, (list, tuple)) and any(isinstance(item, str) for item in values[:1]):
+        return _text(name, values)  # NumPy would pad every text to the longest
     array = as_array(values)
     if array.ndim == 1 and array.dtype.kind in "OUT":
         return _text(name, array)
@@ -178,10 +181,21 @@ def _inputs(name: str, values: Any) -> np.ndarray:
     return table.reshape(array.shape) if array.ndim > 1 else table
 
 
-def _ragged(name: str, values: Any) -> np.ndarray:
+def _token_logprobs(name: str, values: Any) -> np.ndarray:
     rows = np.empty(len(values), object)
     for index, row in enumerate(values):
-        rows[index] = as_numbers(f"{name}[{index}]", row, dimensions=1)
+        rows[index] = tokens = np.array(as_numbers(f"{name}[{index}]", row, dimensions=1), float)
+        tokens.flags.writeable = False
+        if not len(tokens) or tokens.max() > _PROBABILITY_SLACK or tokens.min() == -np.inf:
+            problem = "it takes one or more log-probabilities, each finite and at most 0"
+            raise BadValue(name, (index,), tokens, problem)
+    return rows
+
+
+def _alternatives(name: str, values: Any) -> np.ndarray:
+    rows = np.empty(len(values), object)
+    for index, row in enumerate(values):
+        rows[index] = tuple(_text(f"{name}[{index}]", row))
     return rows
 
 
@@ -209,7 +223,8 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "features": _finite,
     "inputs": _inputs,
     "outputs": _text,
-    "token_logprobs": _ragged,
+    "token_logprobs": _token_logprobs,
+    "alternatives": _alternatives,
     "scores": _scores,
     "groups": _names,
     "split": _split,

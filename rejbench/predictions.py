@@ -1,6 +1,6 @@
 """The one data type: what a fixed predictor did on each row."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ class Predictions:
 
     Every field is optional, has one entry for each row, and reads back as a read-only NumPy array
     or None. What follows from the given fields is derived: `probabilities` from `logits`,
-    `predicted` and `confidence` from either, and `correct` from `predicted` and `labels`.
+    `predicted` and `confidence` from either, `confidence` from `token_logprobs`, and `correct`
+    from `predicted` and `labels`.
     """
 
     correct: np.ndarray | None  # bool, 0/1 or ±1
@@ -26,6 +27,7 @@ class Predictions:
     inputs: np.ndarray | None  # pixels or text
     outputs: np.ndarray | None  # text
     token_logprobs: np.ndarray | None  # one array for each row
+    alternatives: np.ndarray | None  # for each row, other samples' or systems' outputs
     scores: Mapping[str, np.ndarray] | None  # ready-made scores, by name
     groups: np.ndarray | None  # rows of one group stay in one part
     split: np.ndarray | None  # train, validation, calibration or test
@@ -45,6 +47,7 @@ class Predictions:
         inputs: Any = None,
         outputs: Any = None,
         token_logprobs: Any = None,
+        alternatives: Any = None,
         scores: Mapping[str, Any] | None = None,
         groups: Any = None,
         split: Any = None,
@@ -146,7 +149,16 @@ def answers_below_top(rows: Predictions) -> bool:
     )
 
 
-def with_scores(rows: Predictions, scores: dict[str, np.ndarray]) -> Predictions:
-    changed = _restore(rows._fields | {"scores": scores}, len(rows))
+def has_text_inputs(rows: Predictions) -> bool:
+    return rows.inputs is not None and rows.inputs.dtype == object
+
+
+def per_sequence(rows: Predictions, summary: Callable[[np.ndarray], Any]) -> np.ndarray:
+    """One number from each row's token log-probabilities."""
+    return np.array([summary(tokens) for tokens in field(rows, "token_logprobs")], float)
+
+
+def with_fields(rows: Predictions, **fields: Any) -> Predictions:
+    changed = _restore(rows._fields | fields, len(rows))
     changed._names_its_answers = rows._names_its_answers
     return changed

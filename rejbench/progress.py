@@ -1,7 +1,23 @@
 """Progress lines. They go to standard error, one whole line each, so they read well in a log."""
 
 import sys
+import time
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+QUIET_SECONDS = 15
+Item = TypeVar("Item")
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def counted(items: Sequence[Item], what: str) -> Iterator[Item]:
+    """The items, with a line now and then while they are slow to get through."""
+    last_said = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - last_said > QUIET_SECONDS:
+            say(f"  {what}: {done:,} of {len(items):,}")
+            last_said = time.monotonic()
+        yield item

@@ -2,10 +2,10 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from rejbench.methods.origins import origin_of, restore_entrant, why_unsavable
 from rejbench.methods.registry import BUILT_IN
 from rejbench.metrics import Ranking
 from rejbench.predictions import Predictions, field
+from rejbench.progress import say
 from rejbench.settings import Costs, NetworkSettings
 from rejbench.splits import group_numbers
 from rejbench.thresholds import (
@@ -31,8 +32,17 @@ from rejbench.thresholds import (
     one_row_per_group,
 )
 
+if TYPE_CHECKING:
+    from rejbench.text.embeddings import FrozenEncoder
+
 _FEWEST_ROWS = 10
 _SETTINGS = ("precision", "confidence_level", "cost", "seed")
+
+
+def _frozen_encoder(name: str | PathLike) -> "FrozenEncoder":
+    from rejbench.text.embeddings import FrozenEncoder
+
+    return FrozenEncoder(str(name))
 
 
 class Rejector:
@@ -41,6 +51,7 @@ class Rejector:
     `method` is anything that `compare` takes, a list to choose from, or None to choose among
     those that apply. Give a `precision`, which is certified at `confidence_level` or, if that is
     None, only fitted; or give the `cost` of a rejection, where an accepted mistake costs 1.
+    `encoder` names a language model whose embeddings of the text become features.
     """
 
     threshold_: float  # a row is accepted when its score exceeds this
@@ -55,6 +66,7 @@ class Rejector:
         precision: float | None = None,
         confidence_level: float | None = 0.95,
         cost: float | None = None,
+        encoder: str | PathLike | None = None,
         seed: int = 0,
     ) -> None:
         if (precision is None) == (cost is None):
@@ -65,7 +77,8 @@ class Rejector:
                 raise InputError(f"{name} must lie strictly between 0 and 1, not {value}")
         if seed < 0:
             raise InputError(f"seed must not be negative, not {seed}")
-        self.method, self.seed = method, int(seed)
+        self.method, self.encoder, self.seed = method, encoder, int(seed)
+        self._frozen: FrozenEncoder | None = None
         self.precision, self.confidence_level, self.cost = (
             None if value is None else float(value) for value in shares.values()
         )
@@ -97,14 +110,28 @@ class Rejector:
                     raise InputError(problem)
                 warnings.warn(problem, stacklevel=3)
         announce(name, reading)
+        self._frozen = _frozen_encoder(self.encoder) if self.encoder else None
+        with naming(name):
+            reading = self._embedded(reading)
+        rows = reading.rows
 
         self._fitted, parts = fit_and_choose(entrants, rows, automatic=automatic, seed=self.seed)
         self._options, self._schema = options, Schema.of(reading, self._fitted.fields)
         self.method_ = self._fitted.entrant.name
+        if "features" not in self._fitted.fields:
+            self._frozen = None
         self._set_threshold(rows[parts["validation"]], rows[parts["calibration"]], len(rows))
         if "test" in parts:
             self.promise_ += f" The {len(parts['test']):,} test rows were left out."
+        self.promise_ = " ".join([self.promise_, *reading.notes])
         return self
+
+    def _embedded(self, reading: Reading) -> Reading:
+        if self._frozen is None:
+            return reading
+        rows, notes = self._frozen.embed(reading.rows)
+        say(" ".join(notes))
+        return replace(reading, rows=rows)
 
     def _set_threshold(self, validation: Predictions, rows: Predictions, labelled: int) -> None:
         scores, correct = self._fitted.score(rows), field(rows, "correct")
@@ -151,6 +178,7 @@ class Rejector:
         self._require_fitted()
         reading = read_rows(data, self._options.for_unlabelled_rows(), labelled=False)
         with naming(data if isinstance(data, (str, PathLike)) else "rows"):
+            reading = self._embedded(reading)
             self._schema.check(reading, self._fitted.fields)
         return reading, self._fitted.score(reading.rows)
 
@@ -171,15 +199,32 @@ class Rejector:
             "promise": self.promise_,
             "settings": {name: getattr(self, name) for name in _SETTINGS},
         }
+        if frozen := self._frozen:
+            folder = Path(frozen.name)
+            name = str(folder.resolve()) if folder.is_dir() else frozen.name
+            header["encoder"] = {"name": name, "fingerprint": frozen.fingerprint}
         write_rejector(Path(path), header, method.state_dict())
 
     @classmethod
-    def load(cls, path: str | PathLike, *, method: Any = None) -> "Rejector":
-        """Loading runs no code that the file names, so pass your own `method` again."""
+    def load(
+        cls, path: str | PathLike, *, method: Any = None, encoder: str | PathLike | None = None
+    ) -> "Rejector":
+        """Loading runs no code that the file names, so pass your own `method` again.
+
+        `encoder` says where the fit's encoder is now, if it has moved.
+        """
         header, state = read_rejector(Path(path))
         with naming(path):
             entrant = restore_entrant(header["method"], header["origin"], method)
         rejector = cls(entrant.source, **header["settings"])
+        if fitted_with := header.get("encoder"):
+            rejector.encoder = encoder or fitted_with["name"]
+            with naming(path):
+                rejector._frozen = _frozen_encoder(encoder or fitted_with["name"])
+                if rejector._frozen.fingerprint != fitted_with["fingerprint"]:
+                    raise InputError(
+                        f"{rejector.encoder} is not the encoder that it was fitted with"
+                    )
         restored: Any = entrant.fresh(NetworkSettings(), Costs())
         restored.load_state_dict(state)
         rejector._fitted = Fitted(entrant, restored, set(header["fields"]))

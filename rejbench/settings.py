@@ -83,6 +83,42 @@ class PredictorSettings(Section):
 
 
 @dataclass(frozen=True)
+class GeneratorSettings(Section):
+    """A task's language model, and where its outputs' labels come from."""
+
+    model: str = "google/flan-t5-base"
+    epochs: int = 2  # 0 takes the model as it is
+    learning_rate: float = 3e-4
+    batch_size: int = 8
+    max_new_tokens: int = 160
+    seed: int = 0
+    rule: Literal["exact", "contains", "f1"] = "exact"
+    sheet: str = ""  # written if it is not there, and from then on read, with people's labels
+
+    def __post_init__(self) -> None:
+        self.require_positive("learning_rate", "batch_size", "max_new_tokens")
+        for key in ("epochs", "seed"):
+            self.require(key, getattr(self, key) >= 0, "not be negative")
+
+
+@dataclass(frozen=True)
+class FineTuningSettings(Section):
+    """The budget of a rejector that is a language model, for either loss."""
+
+    costs: tuple[float, ...] = (0.1, 0.3)
+    alpha: float = 4.0
+    epochs: int = 3
+    learning_rate: float = 1e-4
+    batch_size: int = 16
+    max_tokens: int = 512
+
+    def __post_init__(self) -> None:
+        self.require_fractions("costs")
+        self.require_positive("alpha", "epochs", "learning_rate", "batch_size")
+        self.require("max_tokens", self.max_tokens >= 8, "be at least 8")
+
+
+@dataclass(frozen=True)
 class EvaluationSettings(Section):
     targets: tuple[float, ...] = (0.9, 0.92, 0.93, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99)
     confidence_level: float = 0.95

@@ -10,6 +10,8 @@ from rejbench.fields import PARTS
 from rejbench.predictions import Predictions
 from rejbench.settings import SplitSettings
 
+FEWEST_ROWS = 40  # to compare methods on
+
 
 @dataclass(frozen=True)
 class Split:

@@ -1,4 +1,12 @@
+import shlex
+import sys
+from functools import cache
+
+import pandas as pd
 import pytest
+
+from rejbench.cli import main
+from tests.samples import classifier_arrays
 
 
 @pytest.fixture(autouse=True)
@@ -6,3 +14,29 @@ def no_network_and_no_mirror(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("REJBENCH_OFFLINE", "1")
     monkeypatch.delenv("REJBENCH_MIRROR", raising=False)
     monkeypatch.setenv("REJBENCH_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a tiny bert, t5 or gpt2."""
+    from tests.tiny import save_model
+
+    return cache(lambda kind, seed=0: save_model(kind, tmp_path_factory.mktemp(kind), seed))
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command in a folder with rows.csv, and returns its exit status and what it said."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("warnings.formatwarning", None)  # main replaces it
+    logits, labels = classifier_arrays(1500)
+    frame = pd.DataFrame(logits).add_prefix("logit_").assign(label=labels)
+    frame.to_csv("rows.csv", index=False)
+
+    def run(command):
+        monkeypatch.setattr(sys, "argv", ["rejbench", *shlex.split(command)])
+        with pytest.raises(SystemExit) as caught:
+            main()
+        return caught.value.code, "".join(capsys.readouterr())
+
+    return run

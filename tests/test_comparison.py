@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from rejbench import Predictions, compare
+from rejbench.benchmark.pools import LocalPool
 from rejbench.comparison import run_comparison
 from rejbench.files.columns import ColumnOptions
 from rejbench.metrics import aurc
@@ -15,7 +16,9 @@ SOME = ("surrogate", "cross-entropy", "temperature", "boosted-trees", "ensemble"
 
 
 def quickly(rows=None, methods=SOME, tasks=None, baseline=None, protocol=QUICK, workers=1):
-    return run_comparison(rows, tasks or {}, methods, baseline, ColumnOptions(), protocol, workers)
+    return run_comparison(
+        rows, tasks or {}, methods, baseline, ColumnOptions(), protocol, LocalPool(workers)
+    )
 
 
 def test_the_tables_follow_from_the_scores():

@@ -49,7 +49,7 @@ def test_every_kind_of_field_survives_a_file(tmp_path):
         labels=[1, 1],
         inputs=["naïve\nline", ""],
         outputs=["a", "b"],
-        token_logprobs=[[-1, -2], []],
+        token_logprobs=[[-1, -2], [-4.0]],
         scores={"mine": [1, 2]},
         groups=["x", "y"],
         split=["train", "test"],

@@ -105,7 +105,9 @@ def fit_and_choose(
     protocol, rng = Protocol(), np.random.default_rng(seed)
     options = _applicable(entrants, rows, protocol)
     options.sort(key=lambda option: option.entrant.name != "maxprob")
-    if automatic and len(rows) < ROWS_WORTH_TRAINING:
+    # Untrained scores alone would leave a text's embeddings, or all of it, unread.
+    must_read = rows.outputs is not None and (rows.confidence is None or rows.features is not None)
+    if automatic and len(rows) < ROWS_WORTH_TRAINING and not must_read:
         options = [option for option in options if not option.trains] or options
     parts = _parts(options, rows, protocol, rng)
     train, stopping = parts["train"], parts["validation"]

@@ -41,6 +41,7 @@ def run_figures(
     groups: np.ndarray,
     targets: Mapping[float, float],
     confidence_level: float,
+    accepts_all: bool,
 ) -> Iterator[Figure]:
     """`targets` maps a target as tables show it to this run's own value of it."""
     outcomes = correct[split.test]
@@ -57,7 +58,7 @@ def run_figures(
     )
     for shown, target in targets.items():
         yield Figure("coverage_at_precision", test.coverage_at_precision(target), shown)
-        fitted = fitted_threshold(calibration, target)
+        fitted = -math.inf if accepts_all else fitted_threshold(calibration, target)
         yield from _decisions(scores.test > fitted, outcomes, target=shown)
         certified = certifier.threshold(target, confidence_level)
         yield from _decisions(scores.test > certified, outcomes, "certified_", target=shown)

@@ -12,18 +12,21 @@ from rejbench.benchmark.bootstrap import (
     fewest_test_groups,
     paired_differences,
 )
-from rejbench.benchmark.examples import Example, worst_examples
+from rejbench.benchmark.examples import Example, Mistake, confident_mistakes, worst_examples
 from rejbench.benchmark.figures import Figure, run_figures
-from rejbench.benchmark.runs import FAILED, Outcome
+from rejbench.benchmark.runs import FAILED, Outcome, RunScores
 from rejbench.benchmark.standings import standings
 from rejbench.fields import PARTS
-from rejbench.metrics import coverage_limit
+from rejbench.methods.interface import TRACKS
+from rejbench.metrics import aurc, coverage_limit
 from rejbench.predictions import Predictions
 from rejbench.predictions import field as required
 from rejbench.progress import say
 from rejbench.settings import EvaluationSettings, Protocol
 from rejbench.splits import Split, group_numbers, has_official_test
+from rejbench.tasks.task import Task
 
+ACCEPT_ALL = "accept-all"
 KEY = ["task", "method", "track", "metric", "target", "cost"]
 _LOWER_TARGETS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85)
 
@@ -34,9 +37,10 @@ class ScoredTask:
     rows: Predictions
     splits: Sequence[Split]
     outcomes: Mapping[str, Outcome]
-    description: str = ""
+    built_in: Task | None = None
     checksums: Mapping[str, str] = field(default_factory=dict)
-    class_names: Sequence[str] = ()
+    notes: Sequence[str] = ()  # on the rows and their labels
+    positions: np.ndarray | None = None  # in the user's table, if some of its rows were left out
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class TaskFacts:
     """What a report says of a task, beside the methods' figures."""
 
     name: str
-    description: str
+    built_in: Task | None
     checksums: Mapping[str, str]
     accuracy: float  # on the test rows
     part_sizes: Mapping[str, int]  # in the first run
@@ -54,8 +58,14 @@ class TaskFacts:
     half_error_target: float | None
     limits: Mapping[float, float]  # the theoretical coverage at each target
     problems: Mapping[str, tuple[str, str]]  # by method: its problem, and the reason
-    notes: Sequence[str]
+    row_notes: Sequence[str]
+    notes: Sequence[str]  # on the methods and their comparison
     examples: Mapping[str, list[Example]]  # the surrogate's, in its first run
+    mistakes: Mapping[str, list[Mistake]]  # in a user's text, of the best method on validation
+
+    @property
+    def is_ranked(self) -> bool:
+        return self.built_in is None or self.built_in.ranked
 
 
 @dataclass(frozen=True)
@@ -69,7 +79,8 @@ class Results:
 
     @property
     def standings(self) -> pd.DataFrame:
-        return standings(self.summary, self.comparisons)
+        ranked = [facts.name for facts in self.tasks if facts.is_ranked]
+        return standings(self.summary[self.summary.task.isin(ranked)], self.comparisons)
 
     @property
     def failures(self) -> list[tuple[str, str, str]]:
@@ -98,6 +109,28 @@ def _targets(
     return [dict(sorted((common | {shown: half}).items())) for half in halves], shown
 
 
+def _accepting_all(splits: Sequence[Split]) -> Outcome:
+    runs = [
+        RunScores(
+            **{part: np.zeros(len(getattr(split, part))) for part in PARTS[1:]}, test_by_cost={}
+        )
+        for split in splits
+    ]
+    return Outcome(TRACKS[0], runs)
+
+
+def _mistakes(
+    task: ScoredTask, scored: Mapping[str, Outcome], targets: Sequence[float]
+) -> dict[str, list[Mistake]]:
+    def validation_aurc(method: str) -> float:
+        runs = zip(scored[method].runs, task.splits, strict=True)
+        return sum(aurc(run.validation, correct[split.validation]) for run, split in runs)
+
+    correct = required(task.rows, "correct")
+    best = min((method for method in scored if method != ACCEPT_ALL), key=validation_aurc)
+    return {best: confident_mistakes(task.rows, task.splits, scored[best].runs, targets)}
+
+
 def _evaluate_task(
     task: ScoredTask, baseline: str, settings: EvaluationSettings
 ) -> tuple[TaskFacts, list[tuple], list[tuple]]:
@@ -105,18 +138,24 @@ def _evaluate_task(
     correct, groups = required(task.rows, "correct"), group_numbers(task.rows)
     targets, half_error_target = _targets(task, settings.targets)
     scored = {name: outcome for name, outcome in task.outcomes.items() if not outcome.problem}
+    notes = [f"{name}: {note}" for name, outcome in scored.items() for note in outcome.notes]
+    if scored and baseline not in scored:
+        notes.append(f"{baseline} has no scores here, so the baseline is to accept everything.")
+        baseline, scored = ACCEPT_ALL, {ACCEPT_ALL: _accepting_all(task.splits)} | scored
     figures = [
         (task.name, name, outcome.track, run, *figure)
         for name, outcome in scored.items()
         for run, (scores, split) in enumerate(zip(outcome.runs, task.splits, strict=True))
         for figure in run_figures(
-            scores, split, correct, groups, targets[run], settings.confidence_level
+            scores,
+            split,
+            correct,
+            groups,
+            targets[run],
+            settings.confidence_level,
+            name == ACCEPT_ALL,
         )
     ]
-    notes = [f"{name}: {note}" for name, outcome in scored.items() for note in outcome.notes]
-    if scored and baseline not in scored:
-        notes.append(f"{baseline} has no scores here, so {next(iter(scored))} is the baseline.")
-        baseline = next(iter(scored))
     if fewest_test_groups(task.splits, groups) < FEWEST_GROUPS:
         notes.append(
             f"Differences have no interval: a run tests fewer than {FEWEST_GROUPS} rows or groups."
@@ -135,13 +174,18 @@ def _evaluate_task(
         )
 
     accuracy = float(np.mean([correct[split.test].mean() for split in task.splits]))
-    examples = {}
-    if task.class_names and "surrogate" in scored and half_error_target:
-        first_run = task.splits[0], scored["surrogate"].runs[0], targets[0][half_error_target]
-        examples = worst_examples(task.rows, *first_run, task.class_names)
+    examples, mistakes = {}, {}
+    halves = [run[half_error_target] for run in targets] if half_error_target and scored else []
+    if halves and task.built_in and task.built_in.class_names and "surrogate" in scored:
+        first_run = task.splits[0], scored["surrogate"].runs[0], halves[0]
+        examples = worst_examples(task.rows, *first_run, task.built_in.class_names)
+    if (
+        halves and not task.built_in and task.rows.outputs is not None
+    ):  # no data set's text is shown
+        mistakes = _mistakes(task, scored, halves)
     facts = TaskFacts(
         name=task.name,
-        description=task.description,
+        built_in=task.built_in,
         checksums=task.checksums,
         accuracy=accuracy,
         part_sizes={part: len(getattr(task.splits[0], part)) for part in PARTS},
@@ -151,8 +195,10 @@ def _evaluate_task(
         half_error_target=half_error_target,
         limits={target: coverage_limit(accuracy, target) for target in targets[0]},
         problems={n: (o.problem, o.reason) for n, o in task.outcomes.items() if o.problem},
+        row_notes=task.notes,
         notes=notes,
         examples=examples,
+        mistakes=mistakes,
     )
     return facts, figures, [(task.name, *difference) for difference in differences]
 
@@ -188,7 +234,7 @@ def row_scores(tasks: Sequence[ScoredTask]) -> pd.DataFrame:
                 "task": task.name,
                 "method": name,
                 "run": run,
-                "row": split.test,
+                "row": split.test if task.positions is None else task.positions[split.test],
                 "correct": required(task.rows, "correct")[split.test].astype(np.int8),
                 "score": scores.test,
             }

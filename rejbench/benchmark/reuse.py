@@ -1,16 +1,17 @@
 """Built-in tasks outside the pipeline, reusing what it or an earlier comparison stored."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rejbench.benchmark.pools import Pool
 from rejbench.benchmark.results import ScoredTask
 from rejbench.benchmark.runs import FAILED, Outcome, run_methods
 from rejbench.benchmark.store import read_outcome, score_fingerprint, write_outcome
 from rejbench.errors import InputError
 from rejbench.files.archives import read_predictions
+from rejbench.files.cache import cache_folder
 from rejbench.methods.loading import Entrant
 from rejbench.predictions import Predictions
 from rejbench.progress import say
@@ -22,28 +23,28 @@ from rejbench.tasks.task import Task
 _PIPELINE = Path("data")  # read, and never written: it belongs to DVC
 
 
-def _cache() -> Path:
-    if folder := os.environ.get("REJBENCH_CACHE"):
-        return Path(folder)
-    from platformdirs import user_cache_path  # comes with pooch, which an offline machine may lack
-
-    return user_cache_path("rejbench")
+def _is_current(task: Task, about: dict[str, Any], sources: Path) -> bool:
+    """Files that users supply may change, where the others are fixed by their checksums."""
+    return all(file.checksum for file in task.files) or task.fetch(sources) == about["checksums"]
 
 
 def _predictions(name: str, task: Task) -> tuple[Predictions, dict[str, Any]]:
-    paths = [root / "predictions" / name / "predictions.npz" for root in (_PIPELINE, _cache())]
+    paths = [
+        root / "predictions" / name / "predictions.npz" for root in (_PIPELINE, cache_folder())
+    ]
+    fingerprint, sources = prediction_fingerprint(name, task), cache_folder() / "sources" / name
     for path in paths:
         with suppress(InputError):  # missing or damaged, so made again
             rows, about = read_predictions(path)
-            if about.get("fingerprint") == prediction_fingerprint(name, task.predictor):
+            if about.get("fingerprint") == fingerprint and _is_current(task, about, sources):
                 say(f"{name}: reusing the predictions in {path.parent}")
                 return rows, about
-    store_predictions(name, task, _cache() / "sources" / name, paths[-1])
+    store_predictions(name, task, sources, paths[-1])
     return read_predictions(paths[-1])
 
 
 def _stored_outcome(task: str, method: str, fingerprint: str) -> Outcome | None:
-    for root in (_PIPELINE, _cache()):
+    for root in (_PIPELINE, cache_folder()):
         for path in sorted((root / "scores" / task).glob(f"*/{method}.npz")):
             with suppress(InputError):
                 outcome, stored = read_outcome(path)
@@ -53,7 +54,7 @@ def _stored_outcome(task: str, method: str, fingerprint: str) -> Outcome | None:
 
 
 def score_task(
-    name: str, task: Task, entrants: Sequence[Entrant], protocol: Protocol, workers: int | None
+    name: str, task: Task, entrants: Sequence[Entrant], protocol: Protocol, pool: Pool
 ) -> ScoredTask:
     rows, about = _predictions(name, task)
     fingerprint = score_fingerprint(rows, protocol.splits, protocol.network, task.costs)
@@ -66,12 +67,10 @@ def score_task(
         say(f"{name}: reusing the scores of {', '.join(outcomes)}")
     rest = [entrant for entrant in entrants if entrant.name not in outcomes]
     splits = make_splits(rows, protocol.splits)
-    outcomes |= run_methods(name, rest, rows, splits, protocol.network, task.costs, workers)
+    outcomes |= run_methods(name, rest, rows, splits, protocol.network, task.costs, pool)
     for entrant in rest:
         if entrant.is_built_in:
-            path = _cache() / "scores" / name / "built-in" / f"{entrant.source}.npz"
+            path = cache_folder() / "scores" / name / "built-in" / f"{entrant.source}.npz"
             write_outcome(path, outcomes[entrant.name], fingerprint)
     in_order = {entrant.name: outcomes[entrant.name] for entrant in entrants}
-    return ScoredTask(
-        name, rows, splits, in_order, task.description, about["checksums"], task.class_names
-    )
+    return ScoredTask(name, rows, splits, in_order, task, about["checksums"], about["notes"])

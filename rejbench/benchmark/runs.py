@@ -1,14 +1,16 @@
 """Fitting methods and scoring rows, run by run."""
 
+import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
+from rejbench.benchmark.pools import Pool
 from rejbench.errors import NotApplicable
 from rejbench.methods.interface import (
     checked_scores,
@@ -18,6 +20,7 @@ from rejbench.methods.interface import (
     track_of,
 )
 from rejbench.methods.loading import Entrant
+from rejbench.methods.packing import packed
 from rejbench.predictions import Predictions
 from rejbench.progress import say
 from rejbench.settings import Costs, NetworkSettings
@@ -70,27 +73,25 @@ def _score_parts(method: Any, rows: Predictions, split: Split, fields: set[str])
     return Outcome(track_of(fields), [run], notes)
 
 
-def _run(
-    group: Sequence[Entrant],
-    rows: Predictions,
-    split: Split,
-    network: NetworkSettings,
-    costs: Costs,
-) -> list[Outcome]:
-    """One run of one method, or of several built-in networks as a stack."""
-    try:
-        methods: list[Any] = [entrant.fresh(network, costs) for entrant in group]
-        fields = fields_for(methods[0], rows)
-        train = for_training(rows[split.train], fields)
-        validation = for_training(rows[split.validation], fields)
-        if len(methods) == 1:
-            methods[0].fit(train, validation, seed=split.seed)
-        else:
-            from rejbench.methods.network import fit_together
+class _Work(NamedTuple):
+    """What all of a task's runs share, and so what goes to a worker once."""
 
-            fit_together(methods, train, validation, split.seed)
-    except (Exception, SystemExit) as error:
-        return [_problem(error)] * len(group)
+    rows: Predictions
+    splits: Sequence[Split]
+    network: NetworkSettings
+    costs: Costs
+
+
+def _fit_and_score(methods: list[Any], rows: Predictions, split: Split) -> list[Outcome]:
+    fields = fields_for(methods[0], rows)
+    train = for_training(rows[split.train], fields)
+    validation = for_training(rows[split.validation], fields)
+    if len(methods) == 1:
+        methods[0].fit(train, validation, seed=split.seed)
+    else:
+        from rejbench.methods.network import fit_together
+
+        fit_together(methods, train, validation, split.seed)
     outcomes = []
     for method in methods:
         try:
@@ -100,9 +101,27 @@ def _run(
     return outcomes
 
 
-def _run_on_one_thread(*arguments: Any) -> list[Outcome]:
-    with threadpool_limits(1):  # the same bits in a worker as in this process
-        return _run(*arguments)
+@contextmanager
+def _on_one_thread() -> Iterator[None]:
+    """For the same bits in any process. Only the libraries that are loaded can be limited."""
+    with ExitStack() as limits:
+        if "torch" in sys.modules:
+            from rejbench.training.threads import one_thread
+
+            limits.enter_context(one_thread())
+        limits.enter_context(threadpool_limits(1))
+        yield
+
+
+def _run(work: _Work, job: tuple[Sequence[Entrant], int]) -> list[Outcome]:
+    """One run of one method, or of several built-in networks as a stack."""
+    group, run = job
+    try:
+        methods = [entrant.fresh(work.network, work.costs) for entrant in group]
+        with _on_one_thread():
+            return _fit_and_score(methods, work.rows, work.splits[run])
+    except (Exception, SystemExit) as error:
+        return [_problem(error)] * len(group)
 
 
 def run_methods(
@@ -112,44 +131,36 @@ def run_methods(
     splits: Sequence[Split],
     network: NetworkSettings,
     costs: Costs,
-    workers: int | None = None,
+    pool: Pool,
 ) -> dict[str, Outcome]:
     """Every run of every method. One that fails does not stop the others."""
+    work, runs = _Work(rows, splits, network, costs), range(len(splits))
     outcomes = {entrant.name: Outcome() for entrant in entrants}
     groups: dict[tuple[str, str], list[Entrant]] = {}
     for entrant in entrants:
-        if entrant.is_heavy:
-            try:
-                fields_for(entrant.fresh(network, costs), rows)
-                groups.setdefault(
-                    (entrant.stack, "" if entrant.stack else entrant.name), []
-                ).append(entrant)
-            except NotApplicable as error:
-                outcomes[entrant.name] = _problem(error)
+        try:
+            fields_for(entrant.fresh(network, costs), rows)
+            sent = packed(entrant) if pool.is_remote else entrant
+        except (Exception, SystemExit) as error:
+            outcomes[entrant.name] = _problem(error)
+            continue
+        if pool.is_remote or entrant.is_heavy:
+            groups.setdefault((entrant.stack, "" if entrant.stack else entrant.name), []).append(
+                sent
+            )
             continue
         # In this process, where a user's code need not be pickled and can be debugged.
         say(f"{task}: running {entrant.name}")
-        for split in splits:
+        for run in runs:
             if not outcomes[entrant.name].problem:
-                outcomes[entrant.name].extend(_run([entrant], rows, split, network, costs)[0])
+                outcomes[entrant.name].extend(_run(work, ([entrant], run))[0])
 
-    jobs = [(group, split) for group in groups.values() for split in splits]
-    if jobs:
-        say(
-            f"{task}: training "
-            f"{', '.join(item.name for group in groups.values() for item in group)}"
-        )
-        pool = Parallel(
-            min(workers or cpu_count(), cpu_count(), len(jobs)), return_as="generator", batch_size=1
-        )
-        results = pool(
-            delayed(_run_on_one_thread)(g, rows, split, network, costs) for g, split in jobs
-        )
-        for done, ((group, _), result) in enumerate(zip(jobs, results, strict=True), start=1):
+    if jobs := [(group, run) for group in groups.values() for run in runs]:
+        say(f"{task}: training {', '.join(e.name for group in groups.values() for e in group)}")
+        results = zip(jobs, pool.map(_run, work, jobs), strict=True)
+        for done, ((group, _), result) in enumerate(results, start=1):
             for entrant, outcome in zip(group, result, strict=True):
                 outcomes[entrant.name].extend(outcome)
-            say(
-                f"{task}: {done} of {len(jobs)} runs done "
-                f"({group[0].name}{' and its stack' * (len(group) > 1)})"
-            )
+            what = group[0].name + " and its stack" * (len(group) > 1)
+            say(f"{task}: {done} of {len(jobs)} runs done ({what})")
     return outcomes

@@ -24,15 +24,19 @@ SCORE_CODE = (
     "splits.py",
     "theory/constants.py",
     "training",
+    "words.py",
 )
 _PARTS = ("validation", "calibration", "test")
+
+
+def score_code_digest() -> str:
+    return digest(code_digest(SCORE_CODE), _C.source_digest)
 
 
 def score_fingerprint(
     rows: Predictions, splits: SplitSettings, network: NetworkSettings, costs: Costs
 ) -> str:
-    code = code_digest(SCORE_CODE), _C.source_digest
-    return digest(rows_digest(rows), splits, network, costs, code)
+    return digest(rows_digest(rows), splits, network, costs, score_code_digest())
 
 
 def write_outcome(path: Path, outcome: Outcome, fingerprint: str) -> None:

@@ -1,12 +1,11 @@
 """Arguments in, messages out. Commands import what they need, so that --help is quick."""
 
-import sys
 import warnings
 
 import typer
 
-from rejbench.cli import comparing, listing, shipping
-from rejbench.errors import InputError, Unavailable
+from rejbench.cli import comparing, generating, listing, shipping
+from rejbench.errors import exiting_on_faults
 
 app = typer.Typer(
     help="The benchmark for learning to reject.",
@@ -19,6 +18,7 @@ for command in (
     comparing.compare,
     shipping.fit,
     shipping.apply,
+    generating.generate,
     listing.methods,
     listing.tasks,
     listing.info,
@@ -28,7 +28,5 @@ for command in (
 
 def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
-    try:
+    with exiting_on_faults():
         app(prog_name="rejbench")
-    except (InputError, Unavailable) as error:
-        sys.exit(f"error: {error}")

@@ -1,4 +1,4 @@
-"""The options that say how to read a table."""
+"""The options that commands share."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,8 +13,8 @@ Columns = Annotated[
     list[str] | None,
     Option(
         metavar="ROLE=NAME",
-        help="Read a column as correct, label, prediction, confidence, split or group; or those "
-        "with a prefix as prob, logit or feature.",
+        help="Read a column as correct, label, prediction, confidence, split, group, input, output "
+        "or token_logprobs; or those with a prefix as prob, logit, feature or alternative.",
     ),
 ]
 Scores = Annotated[
@@ -24,15 +24,26 @@ Scores = Annotated[
 Uncertainties = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="A ready-made score: lower is accepted sooner.")
 ]
+Encoder = Annotated[
+    str,
+    Option(metavar="MODEL", help="A frozen language model, whose embeddings become features."),
+]
+FineTune = Annotated[
+    str, Option(metavar="MODEL", help="A language model to fine-tune on input and output.")
+]
 
 
-def column_options(column: Columns, score: Scores, uncertainty: Uncertainties) -> "ColumnOptions":
-    from rejbench.files.columns import ColumnOptions
-
+def column_roles(column: Columns) -> dict[str, str]:
     roles = {}
     for pair in column or ():
         role, _, name = pair.partition("=")
         if not name:
             raise InputError(f"--column takes ROLE=NAME, such as correct=is_right, not {pair!r}")
         roles[role.strip().lower()] = name
-    return ColumnOptions(roles, score or (), uncertainty or ())
+    return roles
+
+
+def column_options(column: Columns, score: Scores, uncertainty: Uncertainties) -> "ColumnOptions":
+    from rejbench.files.columns import ColumnOptions
+
+    return ColumnOptions(column_roles(column), score or (), uncertainty or ())

@@ -1,12 +1,13 @@
 """rejbench fit and rejbench apply"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from rejbench.cli.options import Columns, Scores, Uncertainties, column_options
+from rejbench.cli.options import Columns, Encoder, FineTune, Scores, Uncertainties, column_options
 from rejbench.errors import InputError
+from rejbench.files.atomic import check_writable
 
 ACCEPTS_NOTHING = 3  # an exit status
 
@@ -16,6 +17,7 @@ def _check_out(out: Path, *inputs: Path) -> None:
         raise InputError(f"--out {out} is a folder: name a file")
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
         raise InputError(f"--out {out} is also an input: name another file")
+    check_writable(out)
 
 
 def fit(
@@ -34,6 +36,8 @@ def fit(
     column: Columns = None,
     score: Scores = None,
     uncertainty: Uncertainties = None,
+    encoder: Encoder = "",
+    fine_tune: FineTune = "",
     seed: Annotated[int, Option(min=0, help="For the split and for training.")] = 0,
 ) -> None:
     """Train a rejector, set its threshold and save it. Exits with 3 if it accepts nothing."""
@@ -41,14 +45,26 @@ def fit(
     from rejbench.rejector import Rejector
 
     _check_out(out, file)
-    if out.exists():
+    if out.exists() and out.stat().st_size:
         try:
             read_rejector(out)
         except InputError:
             raise InputError(f"--out {out} exists and is no saved rejector: name another") from None
     level = None if fitted else confidence_level
+    methods: list[Any] = list(method or ())
+    if fine_tune:
+        from rejbench.methods.fine_tuned import FineTuned
+
+        methods.append(
+            FineTuned(fine_tune, costs=[cost]) if cost and 0 < cost < 1 else FineTuned(fine_tune)
+        )
     rejector = Rejector(
-        method or None, precision=precision, confidence_level=level, cost=cost, seed=seed
+        methods or None,
+        precision=precision,
+        confidence_level=level,
+        cost=cost,
+        encoder=encoder,
+        seed=seed,
     )
     rejector._fit(file, column_options(column, score, uncertainty), must_save=True).save(out)
     print(f"Method: {rejector.method_}, accepting scores above {rejector.threshold_:.6g}")
@@ -62,13 +78,14 @@ def apply(
     file: Annotated[Path, Argument(help="Rows with the columns of the fit; no labels needed.")],
     out: Annotated[Path, Option(help="A .csv, .tsv, .jsonl or .parquet file.")],
     method: Annotated[str | None, Option(help="Your own method, if the fit used one.")] = None,
+    encoder: Annotated[str, Option(help="Where the fit's encoder is, if it has moved.")] = "",
 ) -> None:
     """Add score and accept columns to rows, keeping their order and their other columns."""
     from rejbench.files.decisions import write_decisions
     from rejbench.rejector import Rejector
 
     _check_out(out, model, file)
-    rejector = Rejector.load(model, method=method)
+    rejector = Rejector.load(model, method=method, encoder=encoder)
     reading, scores = rejector._read_and_score(file)
     accepted = scores > rejector.threshold_
     added = write_decisions(out, reading.source, scores, accepted)

@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from rejbench.predictions import Predictions, stored_fields
 MAX_BYTES = 2 * 2**30  # of any input, once decompressed
 MAX_CELLS = 100_000_000
 _HEADER = "rejbench"
-_RAGGED = ("token_logprobs", "inputs", "outputs")
+_RAGGED = ("token_logprobs", "inputs", "outputs", "alternatives")
 
 
 def refuse_size(*, size: int = 0, cells: int = 0) -> None:
@@ -28,7 +27,7 @@ def refuse_size(*, size: int = 0, cells: int = 0) -> None:
 
 
 def check_format(header: dict[str, Any], kind: str, version: int) -> None:
-    if header.get("format") != kind:
+    if header.get("format") != kind or not isinstance(header.get("version"), int):
         raise InputError(f"it is not a rejbench {kind} file")
     if header["version"] > version:
         raise InputError(f"its format version, {header['version']}, needs a newer rejbench")
@@ -37,7 +36,7 @@ def check_format(header: dict[str, Any], kind: str, version: int) -> None:
 def write_archive(
     path: Path, kind: str, version: int, header: dict[str, Any], arrays: dict[str, Any]
 ) -> None:
-    text = json.dumps({"format": kind, "version": version, **header})
+    text = json.dumps({"format": kind, "version": version, "arrays": list(arrays), **header})
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, allow_pickle=False, **{_HEADER: np.array(text)}, **arrays)
 
@@ -49,15 +48,19 @@ def read_archive(path: Path, kind: str, version: int) -> tuple[dict[str, Any], d
             refuse_size(size=sum(member.file_size for member in archive.infolist()))
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
-    except InputError:
+        header = dict(json.loads(str(arrays.pop(_HEADER, "{}"))))
+    except (InputError, FileNotFoundError, PermissionError):
         raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError) as error:
+    except Exception as error:  # zipfile and NumPy raise many kinds, by where the damage falls
         if "pickle" in str(error):
             raise InputError("it holds pickled objects, which are never loaded") from None
-        raise InputError(f"it is damaged, or not an .npz archive ({error})") from None
-    header = json.loads(str(arrays.pop(_HEADER, "{}")))
+        cause = " ".join(str(error).split())[:100]
+        raise InputError(f"it is damaged, or not an .npz archive ({cause})") from None
     if header:
         check_format(header, kind, version)
+    # Damage to the zip's own index can hide an array without failing any checksum.
+    if lost := [name for name in header.get("arrays", ()) if name not in arrays]:
+        raise InputError(f"it is damaged: {lost[0]} is missing")
     return header, arrays
 
 
@@ -68,6 +71,8 @@ def prediction_arrays(rows: Predictions) -> dict[str, np.ndarray]:
         if name == "scores":
             arrays |= {f"scores/{key}": column for key, column in values.items()}
         elif values.dtype == object:
+            if name == "alternatives":
+                values = list(map(json.dumps, values))
             if name != "token_logprobs":
                 values = [np.frombuffer(text.encode(), np.uint8) for text in values]
             arrays[f"{name}_values"] = np.concatenate(list(values))
@@ -79,6 +84,16 @@ def prediction_arrays(rows: Predictions) -> dict[str, np.ndarray]:
 
 def write_predictions(path: Path, rows: Predictions, about: dict[str, Any]) -> None:
     write_archive(path, "predictions", 1, about, prediction_arrays(rows))
+
+
+def _decoded(name: str, piece: np.ndarray) -> Any:
+    try:
+        text = piece.tobytes().decode()
+        return json.loads(text) if name == "alternatives" else text
+    except ValueError as error:
+        raise InputError(
+            f"{name}_values is not laid out as rejbench stores text ({error})"
+        ) from None
 
 
 def split_fields(arrays: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -100,7 +115,7 @@ def split_fields(arrays: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
             raise InputError(f"{name}_offsets must rise from 0 to the length of {name}_values")
         pieces = np.split(values, offsets[1:-1])
         fields[name] = (
-            pieces if name == "token_logprobs" else [p.tobytes().decode() for p in pieces]
+            pieces if name == "token_logprobs" else [_decoded(name, piece) for piece in pieces]
         )
     return fields, others
 

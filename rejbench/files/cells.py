@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from rejbench.errors import InputError
+from rejbench.files.spreadsheets import restored
 
 _RIGHT = ("1", "true", "t", "yes", "y", "right", "correct")
 _WRONG = ("0", "-1", "false", "f", "no", "n", "wrong", "incorrect")
@@ -22,8 +23,8 @@ def _thousands(mark: str) -> str:
 
 def cell_error(column: pd.Series, position: int, problem: str) -> InputError:
     value = column.iloc[position]
-    blank = np.ndim(value) == 0 and (pd.isna(value) or not str(value).strip())
-    shown = "is empty or NaN" if blank else f"holds {str(value)[:40]!r}"
+    empty = np.ndim(value) == 0 and (pd.isna(value) or not str(value).strip())
+    shown = "is empty or NaN" if empty else f"holds {str(value)[:40]!r}"
     return InputError(f"column {column.name!r}, row {column.index[position]} {shown}: {problem}")
 
 
@@ -109,6 +110,48 @@ def number_lists(column: pd.Series) -> np.ndarray:
         raise InputError(f"column {column.name!r} must hold lists of numbers") from None
 
 
+def texts(column: pd.Series) -> np.ndarray:
+    """As written, but for the line endings and the guard against formulas."""
+    if column.dtype == object:
+        refuse_cells(column, [isinstance(c, (list, dict, np.ndarray)) for c in column], "not text")
+    text = column.astype("string[python]").fillna("")
+    refuse_cells(column, text.str.contains("[\ud800-\udfff]"), "it has half of a character")
+    return restored(text).str.replace(r"\r\n?", "\n", regex=True).to_numpy(object)
+
+
+def text_lists(columns: Sequence[pd.Series]) -> list[tuple[str, ...]]:
+    """Each row's texts that are not blank, from several columns or from cells that are lists."""
+    found: list[list[str]] = [[] for _ in columns[0]]
+    for column in columns:
+        items = column.reset_index(drop=True).explode()
+        for row, text in zip(
+            items.index, texts(items.set_axis(column.index[items.index])), strict=True
+        ):
+            found[row] += [text] * bool(text.strip())
+    return list(map(tuple, found))
+
+
+def token_lists(column: pd.Series) -> list[np.ndarray]:
+    """Cells that are lists, or numbers parted by commas or spaces, in brackets or not."""
+    rows = []
+    for position, cell in enumerate(column):
+        if isinstance(cell, str):
+            if re.search(r"\d,\d", cell):
+                raise cell_error(column, position, "write its numbers with decimal points")
+            cell = re.findall(r"[^\s,;]+", cell.strip().lstrip("'").strip("[]").replace("−", "-"))
+        try:
+            rows.append(np.array(cell, float, ndmin=1))
+        except (TypeError, ValueError):
+            raise cell_error(column, position, "a list of numbers is needed") from None
+    bad = [row.ndim > 1 or np.isnan(row).any() for row in rows]
+    refuse_cells(column, bad, "a list of numbers is needed")
+    return rows
+
+
+def blank(column: pd.Series) -> np.ndarray:
+    return _text(column).str.lower().isin(_MISSING).to_numpy(bool)
+
+
 def name_key(name: object) -> str:
     """One spelling for a heading or a class, whatever its case, spacing or trailing zeros."""
     text = str(name).strip().casefold().replace("−", "-")
@@ -137,9 +180,8 @@ def class_names(column: pd.Series) -> np.ndarray:
 
 def identifiers(column: pd.Series) -> np.ndarray:
     """Like names, but "007" and "7" stay apart."""
-    text = _text(column)
-    refuse_cells(column, text.str.lower().isin(_MISSING), "a value is needed")
-    return text.to_numpy(str)
+    refuse_cells(column, blank(column), "a value is needed")
+    return _text(column).to_numpy(str)
 
 
 def outcomes(column: pd.Series) -> np.ndarray:

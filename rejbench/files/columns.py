@@ -1,6 +1,7 @@
 """What each column of a user's table means, and the Predictions that follow."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from rejbench.errors import BadValue, InputError
+from rejbench.fields import GENERATED_FIELDS
 from rejbench.files import cells
 from rejbench.files.cells import name_key
 from rejbench.files.tables import Table
 from rejbench.predictions import Predictions
 
-# Each role, as users name it, and its field. The last three are prefixes.
+# Each role, as users name it, and its field. The last four are prefixes.
 ROLES = {
     "correct": "correct",
     "label": "labels",
@@ -22,13 +24,19 @@ ROLES = {
     "confidence": "confidence",
     "split": "split",
     "group": "groups",
+    "input": "inputs",
+    "output": "outputs",
+    "token_logprobs": "token_logprobs",
+    "alternative": "alternatives",
     "prob": "probabilities",
     "logit": "logits",
     "feature": "features",
 }
 _WIDE = ("probabilities", "logits", "features")
+_PREFIXES = (*_WIDE, "alternatives")
 _FIELD_OF = ROLES | {name: name for name in ROLES.values()} | {"probability": "probabilities"}
 LABELLING = ("correct", "labels", "split", "groups")
+LABELLED_BY, AUTOMATIC = "labelled_by", "automatic"  # a heading, and how a rule's cells start
 
 
 @dataclass(frozen=True)
@@ -60,10 +68,12 @@ class ColumnOptions:
         for name, given in renamed.items():
             if name_key(text) == name_key(given):
                 return name, ""
-        for name in sorted(renamed.keys() & _WIDE) if text not in _FIELD_OF else ():
+        for name in sorted(renamed.keys() & _PREFIXES) if text not in _FIELD_OF else ():
             prefix = re.escape(renamed[name].casefold().rstrip("*"))
             if found := re.fullmatch(rf"{prefix}[\s_]?(.+)", text):
                 return name, name_key(found[1])
+        if name_key(text) == "token_logprobs" and "token_logprobs" not in renamed:
+            return "token_logprobs", ""
         found = re.fullmatch(r"([a-z]+)(?:(?:[\s_.-]|(?=\d))(.+))?", text)
         name = _FIELD_OF.get(found[1], "") if found else ""
         if not found or not name or name in renamed:
@@ -73,7 +83,7 @@ class ColumnOptions:
             is_summary = name != "features" and found[2] in ("max", "min", "mean", "sum", "std")
             return (
                 (name, name_key(found[2]))
-                if name in _WIDE and not (is_score or is_summary)
+                if name in _PREFIXES and not (is_score or is_summary)
                 else None
             )
         return (name, "") if name not in _WIDE or found[1] == name else None
@@ -96,6 +106,8 @@ class Reading:
     account: Sequence[str] = ()  # how each column was read
     source: Any = None  # the Table, or an archive's arrays
     reordered: bool = False  # whether sorting by name moved any class or feature
+    positions: np.ndarray | None = None  # of the rows, among the table's, if some were left out
+    notes: Sequence[str] = ()  # for the report
 
 
 def _natural(key: str) -> tuple:
@@ -119,7 +131,7 @@ def _assign(table: Table, options: ColumnOptions) -> dict[str, dict[str, pd.Seri
     if absent or not found:
         problem = f"there is no column {absent[0]!r}" if absent else "no column has a known name"
         raise InputError(
-            f"{problem}. It has {_listing(table.cells.columns)}; --column ROLE=NAME maps a name to "
+            f"{problem}. It has {listing(table.cells.columns)}; --column ROLE=NAME maps a name to "
             f"one of {', '.join(ROLES)}"
         )
     return {
@@ -128,7 +140,7 @@ def _assign(table: Table, options: ColumnOptions) -> dict[str, dict[str, pd.Seri
     }
 
 
-def _listing(names: Any) -> str:
+def listing(names: Any) -> str:
     shown = [repr(name) for name in names]
     if len(shown) > 12:
         return f"{', '.join(shown[:3])}, ... {shown[-1]} ({len(shown)} in all)"
@@ -150,7 +162,7 @@ def _matrix(columns: dict[str, pd.Series], separator: str) -> np.ndarray:
 
 def _class_numbers(column: pd.Series, classes: list[str]) -> np.ndarray:
     positions = pd.Index(classes).get_indexer(cells.names(column, classes))
-    cells.refuse_cells(column, positions < 0, f"the columns name the classes {_listing(classes)}")
+    cells.refuse_cells(column, positions < 0, f"the columns name the classes {listing(classes)}")
     return positions
 
 
@@ -178,16 +190,47 @@ def _refuse_disjoint_classes(
         raise InputError(f"columns {label!r} and {prediction!r} share no class: spell them alike")
 
 
+def _label_notes(table: Table) -> list[str]:
+    return [
+        f"{count:,} of the {len(column):,} labels are {source.lower()}. No person judged those."
+        for heading, column in table.cells.items()
+        if name_key(heading) == LABELLED_BY
+        for source, count in Counter(map(str.strip, cells.texts(column))).items()
+        if source.lower().startswith(AUTOMATIC)
+    ]
+
+
 def read_columns(table: Table, options: ColumnOptions, labelled: bool) -> Reading:
     found = _assign(table, options)
     if not len(table.cells):
         raise InputError("it has a header but no rows")
+    if "outputs" not in found:  # beside a classifier's columns, an input is only a row's name
+        found = {n: columns for n, columns in found.items() if n not in ("inputs", "alternatives")}
     if not labelled:
-        found = {name: columns for name, columns in found.items() if name not in LABELLING}
+        return _read_fields(table, options, {n: c for n, c in found.items() if n not in LABELLING})
+    if not {"outputs", "correct"} <= found.keys():
+        return _read_fields(table, options, found)
+
+    # People label a sheet of text over time, so some of its rows may have no label yet.
+    judged = ~cells.blank(found["correct"][""])
+    if not judged.any():
+        raise InputError(f"no row is labelled: put 1 or 0 in column {found['correct'][''].name!r}")
+    table = Table(table.cells[judged], table.separator)
+    reading, notes = _read_fields(table, options, _assign(table, options)), _label_notes(table)
+    if left_out := (~judged).sum():
+        notes.insert(0, f"{left_out:,} of {len(judged):,} rows are unlabelled, and were left out.")
+    return replace(reading, positions=np.flatnonzero(judged), notes=notes)
+
+
+def _read_fields(
+    table: Table, options: ColumnOptions, found: dict[str, dict[str, pd.Series]]
+) -> Reading:
     if table.separator != ",":
         numeric = found.keys() & {*_WIDE, "confidence", "scores"}
         cells.refuse_mixed_decimals([c for name in sorted(numeric) for c in found[name].values()])
-    fields = {name: _matrix(found[name], table.separator) for name in _WIDE if name in found}
+    fields: dict[str, Any] = {
+        name: _matrix(found[name], table.separator) for name in _WIDE if name in found
+    }
     layout = {
         name: [str(i) for i in range(values.shape[1])] if "" in found[name] else list(found[name])
         for name, values in fields.items()
@@ -206,9 +249,14 @@ def read_columns(table: Table, options: ColumnOptions, labelled: bool) -> Readin
         "confidence": lambda column: cells.numbers(column, table.separator),
         "split": cells.names,
         "groups": cells.identifiers,
+        "inputs": cells.texts,
+        "outputs": cells.texts,
+        "token_logprobs": cells.token_lists,
     }
     fields |= {name: read(found[name][""]) for name, read in readers.items() if name in found}
-    if not classes and labelled:
+    if "alternatives" in found:
+        fields["alternatives"] = cells.text_lists(list(found["alternatives"].values()))
+    if not classes:
         _refuse_disjoint_classes(found, fields)
     named = [] if classes else sorted(fields.keys() & {"labels", "predicted"})
     if all(re.fullmatch(r"-?\d{1,18}", key) for name in named for key in np.unique(fields[name])):
@@ -218,26 +266,28 @@ def read_columns(table: Table, options: ColumnOptions, labelled: bool) -> Readin
         name: options.directions[name] * cells.numbers(column, table.separator)
         for name, column in found.get("scores", {}).items()
     }
-    if not layout and not scores:
+    if not layout and not scores and not fields.keys() & GENERATED_FIELDS:
         raise InputError(
-            "there is nothing to score by: add confidence, prob_*, logit_* or feature_* columns, "
-            f"or name one with --column or --score. It has {_listing(table.cells.columns)}"
+            "there is nothing to score by: add confidence, prob_*, logit_*, feature_* or output "
+            f"columns, or name one with --column or --score. It has {listing(table.cells.columns)}"
         )
     try:
         rows = Predictions(**fields, scores=scores or None)
     except BadValue as error:
         raise _located(error, found) from None
 
-    account = [f"{name}: {_listing([c.name for c in found[name].values()])}" for name in fields]
+    account = [f"{name}: {listing([c.name for c in found[name].values()])}" for name in fields]
     account += [
         f"score, {'higher' if options.directions[name] > 0 else 'lower'} is better: {column.name!r}"
         for name, column in found.get("scores", {}).items()
     ]
     used = {column.name for columns in found.values() for column in columns.values()}
+    used |= {heading for heading in table.cells.columns if name_key(heading) == LABELLED_BY}
     if ignored := [heading for heading in table.cells.columns if heading not in used]:
-        account.append(f"not used: {_listing(ignored)}")
-    if classes and "confidence" in found:
-        account.append("maxprob ranks by the class columns, not by confidence")
+        account.append(f"not used: {listing(ignored)}")
+    if (classes or "token_logprobs" in found) and "confidence" in found:
+        better = "the class columns" if classes else "token_logprobs"
+        account.append(f"maxprob ranks by {better}, not by confidence")
     places = {heading: place for place, heading in enumerate(table.cells.columns)}
     orders = [[places[column.name] for column in found.get(name, {}).values()] for name in _WIDE]
     return Reading(rows, layout, account, table, any(order != sorted(order) for order in orders))

@@ -35,3 +35,15 @@ def code_digest(sources: Iterable[str]) -> str:
     paths = [_PACKAGE / source for source in sources]
     files = [file for path in paths for file in (path.glob("*.py") if path.is_dir() else [path])]
     return digest(*(file.read_bytes() for file in sorted(files)))
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def model_digest(model: str) -> str:
+    """Of a language model's name or, if that is a folder, of the files in it."""
+    if not model or not Path(model).is_dir():
+        return digest(model)
+    return digest(*(file_digest(file) for file in sorted(Path(model).iterdir()) if file.is_file()))

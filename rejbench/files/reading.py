@@ -14,7 +14,7 @@ from rejbench.errors import InputError, naming
 from rejbench.files.archives import read_archive, refuse_size, split_fields
 from rejbench.files.columns import LABELLING, ROLES, ColumnOptions, Reading, read_columns
 from rejbench.files.tables import Table, file_kind, read_table
-from rejbench.predictions import Predictions, available_fields, field, with_scores
+from rejbench.predictions import Predictions, available_fields, field, with_fields
 from rejbench.progress import say
 
 _TIED_SHARE = 0.2
@@ -53,7 +53,7 @@ def _with_directions(rows: Predictions, options: ColumnOptions) -> Predictions:
         if name not in scores:
             raise InputError(f"the rows have no score named {name!r}")
         scores[name] = direction * scores[name]
-    return with_scores(rows, scores) if options.uncertainties else rows
+    return with_fields(rows, scores=scores) if options.uncertainties else rows
 
 
 def read_rows(data: Any, options: ColumnOptions, *, labelled: bool = True) -> Reading:
@@ -87,7 +87,9 @@ def require_usable(rows: Predictions, fewest: int, both_outcomes: bool) -> None:
             "prob_* or logit_* (--column correct=NAME maps another name)"
         )
     if not available_fields(rows) - {*LABELLING, "predicted"}:
-        raise InputError("there is nothing to score by: add confidence, logits or features")
+        raise InputError(
+            "there is nothing to score by: add confidence, logits, features or outputs"
+        )
     if len(rows) < fewest:
         raise InputError(f"too few rows: there are {len(rows)}, and at least {fewest} are needed")
     if both_outcomes and rows.correct.min() == rows.correct.max():
@@ -99,16 +101,15 @@ def announce(name: str, reading: Reading) -> None:
     """Say how the columns were read, and warn of rounding that blunts every ranking."""
     rows = reading.rows
     if reading.account:
-        say("\n  ".join([f"{name}: read {len(rows):,} rows", *reading.account]))
+        say("\n  ".join([f"{name}: read {len(rows):,} rows", *reading.account, *reading.notes]))
     if rows.logits is None and rows.labels is not None and not rows._names_its_answers:
         table = field(rows, "probabilities")
         if ties := int(((table == table.max(axis=1, keepdims=True)).sum(axis=1) > 1).sum()):
             say(
-                f"warning: {name}: in {ties:,} rows the top classes tie, and the first "
-                "counts as the "
-                "answer unless a prediction or correct column says otherwise."
+                f"warning: {name}: in {ties:,} rows the top classes tie, and the first counts as "
+                "the answer unless a prediction or correct column says otherwise."
             )
-    if rows.logits is None and rows.confidence is not None:
+    if rows.logits is None and rows.token_logprobs is None and rows.confidence is not None:
         counts = np.unique(rows.confidence, return_counts=True)[1]
         # A tie matters when it is a noticeable step in coverage.
         tied = counts[counts > max(1, len(rows) / 1000)].sum() / len(rows)

@@ -23,6 +23,10 @@ def _checksum(text: str, arrays: dict[str, np.ndarray]) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def _layout(arrays: dict[str, np.ndarray]) -> dict[str, str]:
+    return {name: f"{values.dtype}{list(values.shape)}" for name, values in arrays.items()}
+
+
 def write_rejector(path: Path, header: dict[str, Any], state: dict[str, Any]) -> None:
     arrays = {
         name: np.array(as_array(value), order="C")
@@ -31,6 +35,7 @@ def write_rejector(path: Path, header: dict[str, Any], state: dict[str, Any]) ->
     }
     header = header | {
         "state": {name: value for name, value in state.items() if name not in arrays},
+        "arrays": _layout(arrays),
         "tensors": [name for name in arrays if hasattr(state[name], "detach")],
     }
     try:
@@ -59,6 +64,8 @@ def read_rejector(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
         check_format(header, "rejector", _VERSION)
         if metadata.get("sha256") != _checksum(metadata["rejbench"], arrays):
             raise InputError("it is damaged: its checksum is wrong")
+        if header.get("arrays", _layout(arrays)) != _layout(arrays):
+            raise InputError("it is damaged: its arrays are not those that it lists")
     state = header["state"] | arrays
     if header["tensors"]:
         import torch

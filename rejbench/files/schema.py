@@ -6,7 +6,13 @@ import numpy as np
 
 from rejbench.errors import InputError
 from rejbench.files.columns import Reading
-from rejbench.predictions import Predictions, answers_below_top, available_fields, field
+from rejbench.predictions import (
+    Predictions,
+    answers_below_top,
+    available_fields,
+    field,
+    has_text_inputs,
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,9 @@ def _shapes(rows: Predictions, fields: set[str]) -> list[str]:
     """What a method is given, in words that can be compared and shown."""
     names = sorted((fields & available_fields(rows)) - {"labels", "groups", "predicted", "scores"})
     shapes = [f"{name}{list(field(rows[:1], name).shape[1:]) or ''}" for name in names]
-    if "inputs" in names:  # 8-bit pixels are scaled, and other numbers are not
+    if "inputs" in names and not has_text_inputs(
+        rows
+    ):  # 8-bit pixels are scaled, and other numbers are not
         shapes.append("8-bit inputs" if field(rows, "inputs").dtype == np.uint8 else "other inputs")
     return shapes + [f"score {name}" for name in rows.scores or () if "scores" in fields]
 

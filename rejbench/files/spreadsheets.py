@@ -11,3 +11,8 @@ def inert(column: pd.Series) -> pd.Series:
     text = column.astype(str)
     risky = text.str.match(_FORMULA, na=False) & ~text.str.fullmatch(_NUMBER, na=False)
     return column.mask(risky, "'" + text) if risky.any() else column
+
+
+def restored(text: pd.Series) -> pd.Series:
+    """Without that apostrophe, which a spreadsheet keeps when it saves a CSV."""
+    return text.mask(text.str.match(f"'{_FORMULA}"), text.str[1:])

@@ -3,7 +3,9 @@
 import csv
 import io
 import json
-from collections.abc import Callable
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -56,14 +58,8 @@ def _find_header(path: Path, is_known: Callable[[str], bool]) -> tuple[str, int,
         try:
             for row, cells in enumerate(csv.reader(lines, delimiter=separator)):
                 if filled := sum(bool(cell.strip()) for cell in cells):
-                    options.append(
-                        (
-                            (sum(map(is_known, map(_unquoted, cells))), filled, -row),
-                            separator,
-                            row,
-                            cells,
-                        )
-                    )
+                    known = sum(map(is_known, map(_unquoted, cells)))
+                    options.append(((known, filled, -row), separator, row, cells))
         except csv.Error:  # with the wrong separator, a whole line can be one oversized cell
             continue
     if not options:
@@ -164,31 +160,58 @@ def _read_parquet(path: Path) -> Table:
     return Table(cells)
 
 
+def _read_workbook(path: Path, is_known: Callable[[str], bool]) -> Table:
+    """The first sheet, from the row that has the most known headings."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            refuse_size(size=sum(member.file_size for member in archive.infolist()))
+        cells = pd.read_excel(path, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    except (InputError, OSError):
+        raise
+    except Exception:  # zipfile, the XML parser and openpyxl each have their own
+        raise InputError("it is damaged, or not an Excel workbook") from None
+    cells = cells.astype("string[pyarrow]").fillna("")
+    cells.index += 1
+    filled = cells.map(lambda cell: bool(cell.strip())).astype(bool)
+    cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
+    if cells.empty:
+        raise InputError("its first sheet is empty")
+    header = cells.iloc[:_HEADER_SEARCH_ROWS].map(is_known).sum(axis=1).idxmax()
+    return Table(cells.loc[header + 1 :].set_axis(list(cells.loc[header]), axis=1))
+
+
 def file_kind(path: Path) -> str:
     name = path.name.lower()
     return Path(Path(name).stem if name.endswith(_COMPRESSIONS) else name).suffix
 
 
-def read_table(path: Path, is_known: Callable[[str], bool]) -> Table:
-    kind = file_kind(path)
-    if kind not in (
-        ".csv",
-        ".tsv",
-        ".tab",
-        ".txt",
-        ".jsonl",
-        ".ndjson",
-        ".json",
-        ".parquet",
-        ".pq",
-    ):
-        raise InputError("its name must end in .csv, .tsv, .jsonl, .parquet or .npz")
+@contextmanager
+def _explaining_failures() -> Iterator[None]:
     try:
-        if kind in (".parquet", ".pq"):
-            return _read_parquet(path)
-        _refuse_large_text(path)
-        return _read_json_lines(path) if "json" in kind else _read_delimited(path, is_known)
+        yield
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8 text: save it as CSV UTF-8") from None
     except (pd.errors.ParserError, pa.ArrowException) as error:
         raise InputError(f"it cannot be read as a table: {' '.join(str(error).split())}") from None
+
+
+@_explaining_failures()
+def read_lines(path: Path, heading: str) -> Table:
+    """Plain text as a table of one column, without its blank lines."""
+    _refuse_large_text(path)
+    with _open_text(path) as text:
+        lines = {n: line.rstrip("\r\n") for n, line in enumerate(text, start=1) if line.strip()}
+    return Table(pd.DataFrame({heading: pd.Series(lines, dtype=object)}))
+
+
+@_explaining_failures()
+def read_table(path: Path, is_known: Callable[[str], bool]) -> Table:
+    kind = file_kind(path)
+    if kind in (".parquet", ".pq"):
+        return _read_parquet(path)
+    if kind == ".xlsx":
+        return _read_workbook(path, is_known)
+    if kind not in (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json"):
+        raise InputError("its name must end in .csv, .tsv, .xlsx, .jsonl, .parquet or .npz")
+    _refuse_large_text(path)
+    return _read_json_lines(path) if "json" in kind else _read_delimited(path, is_known)

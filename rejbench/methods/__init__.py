@@ -1,5 +1,6 @@
 """Rejection methods. See docs/methods.md."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rejbench.errors import NotApplicable
@@ -7,14 +8,15 @@ from rejbench.methods.contract import check_method
 from rejbench.methods.interface import Method
 
 if TYPE_CHECKING:
+    from rejbench.methods.fine_tuned import FineTuned
     from rejbench.methods.network import NetworkMethod
 
-__all__ = ["Method", "NetworkMethod", "NotApplicable", "check_method"]
+__all__ = ["FineTuned", "Method", "NetworkMethod", "NotApplicable", "check_method"]
+_HOMES = {"FineTuned": "fine_tuned", "NetworkMethod": "network"}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "NetworkMethod":  # on demand, since it loads torch
-        from rejbench.methods.network import NetworkMethod
-
-        return NetworkMethod
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    """On demand, since these load torch and transformers."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

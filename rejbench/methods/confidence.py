@@ -1,12 +1,12 @@
 """Scores that are a formula of the logits or probabilities, some with a constant to choose."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from scipy.special import entr, logsumexp, softmax
 
-from rejbench.errors import NotApplicable
+from rejbench.methods.interface import both_outcomes
 from rejbench.methods.maxprob import Untrained, float64_logits, log_odds, logit_chunks
 from rejbench.metrics import aurc
 from rejbench.predictions import Predictions, field
@@ -47,7 +47,11 @@ class Margin(_OfProbabilities):
     """The top probability minus the second, less 1 so that confident rows do not round to ties."""
 
     def score(self, rows: Predictions) -> np.ndarray:
-        return _of_logits(rows, lambda z: -(_others(z).sum(axis=1) + _others(z)[:, -1]))
+        def formula(logits: np.ndarray) -> np.ndarray:
+            others = _others(logits)
+            return -(others.sum(axis=1) + others[:, -1])
+
+        return _of_logits(rows, formula)
 
 
 class Doctor(_OfProbabilities):
@@ -143,6 +147,10 @@ class PNorm(_Tuned):
         return _of_logits(rows, formula)
 
 
+def _probability_chunks(rows: Predictions) -> Iterator[np.ndarray]:
+    return (softmax(float64_logits(chunk), axis=1) for chunk in logit_chunks(rows))
+
+
 class RelU:
     """−pᵀDp, where D marks the pairs of classes that share probability in mistakes."""
 
@@ -150,9 +158,7 @@ class RelU:
     uses = frozenset({"logits"})
 
     def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
-        correct = field(train, "correct")
-        if correct.min() == correct.max():
-            raise NotApplicable("its training rows have only one outcome")
+        correct = both_outcomes(train)
         right, wrong = (self._mean_outer_product(train[rows]) for rows in (correct, ~correct))
         options = [self.distances(right, wrong, weight) for weight in np.linspace(1, 0.1, 10)]
         rows = _some(validation)
@@ -160,8 +166,7 @@ class RelU:
 
     @staticmethod
     def _mean_outer_product(rows: Predictions) -> np.ndarray:
-        tables = (softmax(float64_logits(chunk), axis=1) for chunk in logit_chunks(rows))
-        return np.asarray(sum(p.T @ p for p in tables)) / len(rows)
+        return np.asarray(sum(p.T @ p for p in _probability_chunks(rows))) / len(rows)
 
     @staticmethod
     def distances(right: np.ndarray, wrong: np.ndarray, weight: float) -> np.ndarray:
@@ -171,8 +176,7 @@ class RelU:
 
     @staticmethod
     def _score(rows: Predictions, matrix: np.ndarray) -> np.ndarray:
-        tables = (softmax(float64_logits(chunk), axis=1) for chunk in logit_chunks(rows))
-        return np.concatenate([-((p @ matrix) * p).sum(axis=1) for p in tables])
+        return np.concatenate([-((p @ matrix) * p).sum(axis=1) for p in _probability_chunks(rows)])
 
     def score(self, rows: Predictions) -> np.ndarray:
         return self._score(rows, self._matrix)

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from rejbench.fields import GENERATED_FIELDS
 from rejbench.methods.interface import (
+    TEXT_INPUTS,
     checked_scores,
     fields_for,
     for_scoring,
@@ -29,6 +31,22 @@ def _example_rows(count: int = 600, classes: int = 4) -> Predictions:
     )
 
 
+def _example_texts(count: int = 200) -> Predictions:
+    rng = np.random.default_rng(0)
+
+    def texts(number: int) -> list[str]:
+        return [" ".join(rng.choice(list("abcdefgh"), rng.integers(1, 9))) for _ in range(number)]
+
+    outputs = texts(count)
+    return Predictions(
+        inputs=texts(count),
+        outputs=outputs,
+        alternatives=[texts(2) for _ in outputs],
+        token_logprobs=[-rng.exponential(size=len(output.split())) for output in outputs],
+        correct=["a" not in output for output in outputs],
+    )
+
+
 def _require_same(actual: np.ndarray, expected: np.ndarray, broken: str) -> None:
     if not same_scores(actual, expected):
         raise AssertionError(broken)
@@ -39,11 +57,13 @@ def check_method(method: Any, *, rows: Predictions | None = None) -> None:
 
     It must give one number for each row without seeing the outcome, score a row the same whatever
     rows come with it, repeat itself given the seed, and survive its own `state_dict`. Pass `rows`
-    if it needs more than logits, labels, features and small images.
+    if it needs more than a classifier's outputs on small images, or generated text.
     """
-    rows = _example_rows() if rows is None else rows
-    entrant = load_entrant(method, rows.scores or ())
+    entrant = load_entrant(method, () if rows is None else rows.scores or ())
     first, second, restored = (entrant.fresh(NetworkSettings(epochs=3), Costs()) for _ in range(3))
+    if rows is None:
+        needs_text = set(getattr(first, "needs", ())) & {*GENERATED_FIELDS, TEXT_INPUTS}
+        rows = _example_texts() if needs_text else _example_rows()
     fields = fields_for(first, rows)
     part = np.arange(len(rows)) % 4
     train, validation = for_training(rows[part < 2], fields), for_training(rows[part == 2], fields)

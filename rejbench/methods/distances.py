@@ -9,7 +9,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from rejbench.errors import NotApplicable
 from rejbench.predictions import Predictions, field
 
-_MAX_NEIGHBOURS = 50_000
+_MAX_NEIGHBOURS = 25_000  # so that the time grows with the rows scored, and not with their square
 
 
 def _nearest(points: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -8,16 +8,21 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from rejbench.errors import NotApplicable
-from rejbench.methods.features import TABULAR_FIELDS, confidence_log_odds
+from rejbench.methods.features import (
+    TABULAR_FIELDS,
+    TABULAR_OUTPUTS,
+    confidence_log_odds,
+    tabular_features,
+)
+from rejbench.methods.interface import both_outcomes
 from rejbench.methods.tabular import (
     BoostedTrees,
     Logistic,
-    both_outcomes,
     linear_scores,
     linear_weights,
 )
 from rejbench.metrics import aurc
-from rejbench.predictions import Predictions, field
+from rejbench.predictions import Predictions, field, only_fields
 from rejbench.splits import deal, group_numbers
 
 _FOLDS = 3
@@ -86,6 +91,20 @@ def shrunk_weights(columns: np.ndarray, correct: np.ndarray) -> np.ndarray:
     return minimize(loss, np.zeros(design.shape[1]), jac=True, bounds=bounds).x
 
 
+def _starting_scores(rows: Predictions) -> np.ndarray:
+    """MaxProb or, without a confidence, the one score that accepts everything."""
+    return np.zeros(len(rows)) if rows.confidence is None else confidence_log_odds(rows)
+
+
+class _WithoutEmbeddings(Logistic):
+    """On few rows, hundreds of embedded columns drown a text's few telling ones."""
+
+    def _columns(self, rows: Predictions) -> np.ndarray:
+        if rows.outputs is None or rows.features is None:
+            raise NotApplicable("it needs outputs and features")
+        return tabular_features(only_fields(rows, TABULAR_OUTPUTS | {"inputs"}))
+
+
 class Ensemble:
     """A logistic combiner over out-of-fold scores, shrunk toward MaxProb.
 
@@ -93,8 +112,7 @@ class Ensemble:
     Where the members do not beat MaxProb out of fold, it is MaxProb.
     """
 
-    needs = frozenset({"confidence"})
-    uses = TABULAR_FIELDS - {"features"} | {"groups"}
+    uses = TABULAR_OUTPUTS | {"groups"}
     _makers: dict[str, Callable[[], Any]] = {"trees": BoostedTrees, "logistic": Logistic}  # noqa: RUF012
 
     def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
@@ -102,7 +120,7 @@ class Ensemble:
         rng = np.random.default_rng(seed)
         folds = deal(np.arange(len(train)), group_numbers(train), [1.0] * _FOLDS, rng)
         self._members: dict[str, list[Any]] = {}
-        columns = [confidence_log_odds(train)]
+        columns = [_starting_scores(train)]
         for name, make in self._makers.items():
             copies, scores = [make() for _ in folds], np.empty(len(train))
             try:
@@ -117,6 +135,8 @@ class Ensemble:
                 continue
             self._members[name] = copies
             columns.append(scores)
+        if train.confidence is None and not self._members:
+            raise NotApplicable("it needs confidence, probabilities, logits or outputs")
         table = np.column_stack(columns)
         self._weights = shrunk_weights(table, correct)
         if aurc(linear_scores(table, self._weights), correct) >= aurc(table[:, 0], correct):
@@ -126,7 +146,7 @@ class Ensemble:
         members = [
             np.mean([c.score(rows) for c in copies], axis=0) for copies in self._members.values()
         ]
-        return linear_scores(np.column_stack([confidence_log_odds(rows), *members]), self._weights)
+        return linear_scores(np.column_stack([_starting_scores(rows), *members]), self._weights)
 
     def state_dict(self) -> dict[str, Any]:
         state = {"weights": self._weights, "members": {n: len(c) for n, c in self._members.items()}}
@@ -148,12 +168,12 @@ class Ensemble:
 class InputsEnsemble(Ensemble):
     """Adds the features, and a second classifier that learns from right and wrong alone."""
 
-    needs = frozenset({"confidence", "inputs", "predicted"})
+    needs = frozenset({"inputs"})
     uses = TABULAR_FIELDS | {"groups"}
-    _makers = Ensemble._makers | {"classifier": _second_classifier}
+    _makers = Ensemble._makers | {"classifier": _second_classifier, "words": _WithoutEmbeddings}
 
 
 class LabelsEnsemble(InputsEnsemble):
     """The same, with a second classifier that learns from class labels."""
 
-    needs = InputsEnsemble.needs | {"labels"}
+    needs = InputsEnsemble.needs | {"labels", "predicted"}

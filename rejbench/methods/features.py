@@ -3,25 +3,35 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logit
 
 from rejbench.errors import NotApplicable
+from rejbench.fields import GENERATED_FIELDS
+from rejbench.methods.generated import text_columns
+from rejbench.methods.interface import TEXT_INPUTS
 from rejbench.methods.maxprob import float64_logits, has_class_table, log_odds, logit_chunks
-from rejbench.predictions import Predictions, field
+from rejbench.predictions import Predictions, field, per_sequence
 
-TABULAR_FIELDS = frozenset({"confidence", "logits", "probabilities", "predicted", "features"})
+TABULAR_OUTPUTS = GENERATED_FIELDS | {"confidence", "logits", "probabilities", "predicted"}
+TABULAR_FIELDS = TABULAR_OUTPUTS | {"features", TEXT_INPUTS}
 _TOP_CLASSES = 10
 _MAX_NAMED_CLASSES = 32  # beyond this, a column for each class has too few errors to learn from
 _LOG_LIMIT = 30.0  # keeps a probability of 0 from swamping its column's scale
+
+
+def _clipped_logit(probability: np.ndarray, margin: float) -> np.ndarray:
+    return logit(np.clip(probability.astype(np.float64), margin, 1 - margin))
 
 
 def confidence_log_odds(rows: Predictions) -> np.ndarray:
     """MaxProb as a number to compute with: it ranks the same, but grows slowly past the limit."""
     if has_class_table(rows):
         odds = log_odds(rows)
+    elif rows.token_logprobs is not None:
+        log_p = np.minimum(per_sequence(rows, np.sum), -1e-12)
+        odds = log_p - np.log(-np.expm1(log_p))
     else:
-        confidence = np.clip(field(rows, "confidence").astype(np.float64), 1e-12, 1 - 1e-12)
-        odds = np.log(confidence / (1 - confidence))
+        odds = _clipped_logit(field(rows, "confidence"), 1e-12)
     within = np.clip(odds, -_LOG_LIMIT, _LOG_LIMIT)
     return within + np.sign(odds) * np.log1p(np.abs(odds - within))
 
@@ -35,17 +45,17 @@ def _class_columns(rows: Predictions) -> np.ndarray:
 
 
 def tabular_features(rows: Predictions) -> np.ndarray:
-    """The confidence, its log-odds, sorted and unsorted log p, the class, and `features`."""
+    """The confidence, the class probabilities, summaries of generated text, and `features`."""
     columns = [] if rows.confidence is None else [rows.confidence]
     if has_class_table(rows):
         columns.append(np.concatenate([_class_columns(chunk) for chunk in logit_chunks(rows)]))
     elif rows.confidence is not None:
-        confidence = np.clip(rows.confidence.astype(np.float64), 1e-7, 1 - 1e-7)
-        columns.append(np.log(confidence / (1 - confidence)))
+        columns.append(_clipped_logit(rows.confidence, 1e-7))
+    columns += text_columns(rows)
     if rows.features is not None:
         columns.append(rows.features)
     if not columns:
-        raise NotApplicable("it needs confidence, probabilities, logits or features")
+        raise NotApplicable("it needs confidence, probabilities, logits, outputs or features")
     return np.column_stack(columns)
 
 

@@ -7,9 +7,10 @@ import numpy as np
 from rejbench.arrays import as_array
 from rejbench.errors import NotApplicable
 from rejbench.fields import INPUT_FIELDS, OUTPUT_FIELDS
-from rejbench.predictions import Predictions, available_fields, only_fields
+from rejbench.predictions import Predictions, available_fields, field, has_text_inputs, only_fields
 
 TRACKS = ("outputs only", "outputs and inputs", "with class labels")
+TEXT_INPUTS = "text inputs"  # in `needs` or `uses`: `inputs`, where they are text
 
 
 class Method(Protocol):
@@ -34,7 +35,9 @@ def fields_for(method: Any, rows: Predictions) -> set[str]:
     if not hasattr(method, "needs") and not hasattr(method, "uses"):
         return available & (OUTPUT_FIELDS | INPUT_FIELDS)
     needs, uses = set(getattr(method, "needs", ())), set(getattr(method, "uses", ()))
-    known = OUTPUT_FIELDS | INPUT_FIELDS | {"labels", "correct", "groups"}
+    known = OUTPUT_FIELDS | INPUT_FIELDS | {"labels", "correct", "groups", TEXT_INPUTS}
+    if has_text_inputs(rows) and rows.outputs is not None:
+        needs, uses = ({"inputs" if n == TEXT_INPUTS else n for n in s} for s in (needs, uses))
     if unknown := (needs | uses) - known:
         raise ValueError(f"needs or uses names {sorted(unknown)}; the fields are {sorted(known)}")
     if missing := needs - available:
@@ -52,6 +55,13 @@ def for_training(rows: Predictions, fields: set[str]) -> Predictions:
 
 def for_scoring(rows: Predictions, fields: set[str]) -> Predictions:
     return only_fields(rows, fields - {"correct", "labels"})
+
+
+def both_outcomes(train: Predictions) -> np.ndarray:
+    correct = field(train, "correct")
+    if correct.min() == correct.max():
+        raise NotApplicable("its training rows have only one outcome")
+    return correct
 
 
 def checked_scores(values: Any, rows: int) -> np.ndarray:

@@ -25,13 +25,17 @@ class Entrant:
         return isinstance(self.source, str)
 
     @property
+    def is_fine_tuned(self) -> bool:
+        return type(self.source).__module__ == "rejbench.methods.fine_tuned"
+
+    @property
     def stack(self) -> str:
         """Entrants with the same name here train together."""
         return "paper" if self.is_built_in and BUILT_IN[self.source].stacks else ""
 
     @property
     def is_heavy(self) -> bool:
-        return self.is_built_in and bool(self.stack or BUILT_IN[self.source].heavy)
+        return BUILT_IN[self.source].heavy if self.is_built_in else self.is_fine_tuned
 
     def fresh(self, network: NetworkSettings, costs: Costs) -> Method:
         if self.is_built_in:

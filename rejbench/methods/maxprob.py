@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit, logsumexp
 
-from rejbench.predictions import Predictions, field
+from rejbench.predictions import Predictions, field, per_sequence
 
 _CHUNK_VALUES = 2**22
 
@@ -64,7 +64,11 @@ def has_class_table(rows: Predictions) -> bool:
 
 class MaxProb(Untrained):
     needs = frozenset({"confidence"})
-    uses = frozenset({"logits", "probabilities", "predicted"})
+    uses = frozenset({"logits", "probabilities", "predicted", "token_logprobs"})
 
     def score(self, rows: Predictions) -> np.ndarray:
-        return log_odds(rows) if has_class_table(rows) else field(rows, "confidence")
+        if has_class_table(rows):
+            return log_odds(rows)
+        if rows.token_logprobs is not None:  # a long text's probability rounds to 0
+            return per_sequence(rows, np.sum)
+        return field(rows, "confidence")

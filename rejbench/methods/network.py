@@ -9,7 +9,7 @@ import torch
 
 from rejbench import _C
 from rejbench.methods.features import TABULAR_FIELDS, Scaler, tabular_features
-from rejbench.predictions import Predictions, field
+from rejbench.predictions import Predictions, field, has_text_inputs
 from rejbench.settings import Costs, NetworkSettings
 from rejbench.training.network import Weights, network_scores
 from rejbench.training.objectives import Objective
@@ -17,7 +17,7 @@ from rejbench.training.sweep import Candidate, sweep
 
 
 def _pixels(rows: Predictions) -> np.ndarray | None:
-    if rows.inputs is None or rows.inputs.dtype == object:
+    if rows.inputs is None or has_text_inputs(rows):
         return None
     pixels = rows.inputs.reshape(len(rows), int(np.prod(rows.inputs.shape[1:])))
     return pixels.astype(np.float32) / np.float32(255 if pixels.dtype == np.uint8 else 1)
@@ -82,7 +82,7 @@ class NetworkMethod:
 
     def _columns(self, rows: Predictions) -> np.ndarray:
         """Beside pixels, the paper gives the network the predictor's confidence and no more."""
-        if rows.inputs is None or rows.inputs.dtype == object:
+        if rows.inputs is None or has_text_inputs(rows):
             return tabular_features(rows)
         return np.empty((len(rows), 0)) if rows.confidence is None else rows.confidence[:, None]
 

@@ -38,6 +38,8 @@ def origin_of(entrant: Entrant, method: Any) -> dict[str, Any]:
         return {"built_in": entrant.source}
     if type(method) is ScoreColumn:
         return {"score": method.name}
+    if entrant.is_fine_tuned:
+        return {"fine_tuned": True}
     if type(method).__module__ == "rejbench.methods.network":
         return {"built_in": "cross-entropy"}  # once trained, a network has no more use for its loss
     return {"source_digest": _source_digest(entrant.source)}
@@ -46,6 +48,10 @@ def origin_of(entrant: Entrant, method: Any) -> dict[str, Any]:
 def restore_entrant(name: str, origin: dict[str, Any], given: Any) -> Entrant:
     if "score" in origin:
         return Entrant(name, ScoreColumn(origin["score"]))
+    if "fine_tuned" in origin:
+        from rejbench.methods.fine_tuned import FineTuned
+
+        return Entrant(name, FineTuned(""))  # the state holds the whole model
     if "built_in" in origin:
         if origin["built_in"] not in BUILT_IN:
             raise InputError(f"its method, {name}, needs a newer rejbench")

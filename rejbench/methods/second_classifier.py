@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from rejbench.errors import NotApplicable
-from rejbench.predictions import Predictions, field
+from rejbench.predictions import Predictions, field, has_text_inputs
 from rejbench.training.threads import one_thread
 
 _BATCH = 64
@@ -43,8 +43,8 @@ def _network(shape: list[int], classes: int) -> nn.Module:
 
 def _tensor(rows: Predictions) -> Tensor:
     inputs = field(rows, "inputs")
-    if inputs.dtype == object:
-        raise NotApplicable("it needs inputs that are numbers, not text")
+    if has_text_inputs(rows) or rows.predicted is None:
+        raise NotApplicable("it needs predicted classes, and inputs that are numbers")
     values = torch.from_numpy(np.array(inputs, np.float32)) / (
         255 if inputs.dtype == np.uint8 else 1
     )

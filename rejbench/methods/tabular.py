@@ -5,17 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from rejbench.errors import NotApplicable
 from rejbench.methods.features import TABULAR_FIELDS, Scaler, tabular_features
+from rejbench.methods.interface import both_outcomes
 from rejbench.metrics import aurc
-from rejbench.predictions import Predictions, field
+from rejbench.predictions import Predictions
 
-
-def both_outcomes(rows: Predictions) -> np.ndarray:
-    correct = field(rows, "correct")
-    if correct.min() == correct.max():
-        raise NotApplicable("its training rows have only one outcome")
-    return correct
+_STRENGTHS = (1.0, 0.1, 0.01, 0.001, 10.0)  # scikit-learn's C; embeddings need the lowest
 
 
 def linear_weights(columns: np.ndarray, correct: np.ndarray, strength: float = 1.0) -> np.ndarray:
@@ -36,14 +31,17 @@ class Logistic:
     uses = TABULAR_FIELDS
 
     def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
-        columns, held_out = tabular_features(train), tabular_features(validation)
-        options = [linear_weights(columns, both_outcomes(train), c) for c in (1.0, 0.1, 0.01, 10.0)]
+        columns, held_out = self._columns(train), self._columns(validation)
+        options = [linear_weights(columns, both_outcomes(train), c) for c in _STRENGTHS]
         self._weights = min(
             options, key=lambda w: aurc(linear_scores(held_out, w), validation.correct)
         )
 
     def score(self, rows: Predictions) -> np.ndarray:
-        return linear_scores(tabular_features(rows), self._weights)
+        return linear_scores(self._columns(rows), self._weights)
+
+    def _columns(self, rows: Predictions) -> np.ndarray:
+        return tabular_features(rows)
 
     def state_dict(self) -> dict[str, Any]:
         return {"weights": self._weights}

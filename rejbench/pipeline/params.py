@@ -13,6 +13,8 @@ from rejbench.methods.registry import BUILT_IN
 from rejbench.settings import (
     Claim,
     Costs,
+    FineTuningSettings,
+    GeneratorSettings,
     PredictorSettings,
     Protocol,
     Section,
@@ -27,6 +29,14 @@ from rejbench.tasks.task import Task
 class TaskParams(Section):
     predictor: PredictorSettings
     costs: Costs
+    encoder: str
+    generator: GeneratorSettings | None
+
+
+def _default_params(task: Task) -> TaskParams:
+    if isinstance(task.predictor, GeneratorSettings):
+        return TaskParams(PredictorSettings(), task.costs, task.encoder, task.predictor)
+    return TaskParams(task.predictor, task.costs, task.encoder, None)
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,8 @@ class Params(Protocol):
     tasks: dict[str, TaskParams] = field(default_factory=dict)
     families: dict[str, tuple[str, ...]] = field(default_factory=dict)
     custom_methods: dict[str, CustomMethod] = field(default_factory=dict)
+    fine_tune: dict[str, str] = field(default_factory=dict)  # by task, the model
+    fine_tuning: FineTuningSettings = field(default_factory=FineTuningSettings)
     studies: StudySettings = field(default_factory=StudySettings)
     synthetic: SyntheticSettings = field(default_factory=SyntheticSettings)
     claims: tuple[Claim, ...] = ()
@@ -52,6 +64,7 @@ class Params(Protocol):
     strict: bool = False
     download_timeout: float = 30.0
     workers: int | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         self.require("tasks", bool(self.tasks), "name a task")
@@ -59,6 +72,10 @@ class Params(Protocol):
         self.require("workers", self.workers is None or self.workers > 0, "be positive or null")
         if self.studies.task not in TASKS:
             raise ValueError(f"studies.task must be a task, not {self.studies.task!r}")
+        self.require("fine_tune", self.fine_tune.keys() <= self.tasks.keys(), "name listed tasks")
+        for name, given in self.tasks.items():
+            if bool(given.generator) != isinstance(TASKS[name].predictor, GeneratorSettings):
+                raise ValueError(f"tasks.{name}.generator is for the decontextualization tasks")
         listed: list[str] = []
         for family, names in self.families.items():
             for name in names:
@@ -73,7 +90,12 @@ class Params(Protocol):
 
     def task(self, name: str) -> Task:
         given = self.tasks[name]
-        return replace(TASKS[name], predictor=given.predictor, costs=given.costs)
+        return replace(
+            TASKS[name],
+            predictor=given.generator or given.predictor,
+            costs=given.costs,
+            encoder=given.encoder,
+        )
 
 
 def _over(default: Any, given: Any) -> Any:
@@ -102,8 +124,7 @@ def read_params(path: Path = Path("params.yaml")) -> Params:
         for name, settings in given["tasks"].items():
             if name not in TASKS:
                 raise InputError(f"tasks.{name} is not a task: use {', '.join(TASKS)}")
-            defaults = asdict(TaskParams(TASKS[name].predictor, TASKS[name].costs))
-            given["tasks"][name] = _over(defaults, settings)
+            given["tasks"][name] = _over(asdict(_default_params(TASKS[name])), settings)
         try:
             return TypeAdapter(Params).validate_python(given)
         except ValidationError as error:

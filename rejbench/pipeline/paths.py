@@ -8,6 +8,7 @@ SOURCES = Path("data/sources")
 STUDIES = Path("data/studies")
 EXCESS_RISKS = Path("data/excess_risks.csv")
 REPORT = Path("reports/benchmark")
+CHECKSUMS = "checksums.txt"
 # Stands in a task's folder for the files that could not be had. It holds no date, so that DVC
 # sees no change until the files arrive.
 NOT_RUN = "not-run.txt"
@@ -23,6 +24,10 @@ def family_folder(task: str, family: str) -> Path:
 
 def custom_folder(task: str, method: str) -> Path:
     return Path("data/scores/custom", method, task)
+
+
+def fine_tuned_folder(task: str) -> Path:
+    return Path("data/scores/fine-tuned", task)
 
 
 def why_not_run(folder: Path) -> str:

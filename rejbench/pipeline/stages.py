@@ -1,4 +1,4 @@
-"""The stages. Each imports what it needs when it runs, since DVC starts a process for each."""
+"""The stages. DVC starts a process for each, so the slow imports are inside them."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rejbench import _C
 from rejbench.errors import InputError, Unavailable
 from rejbench.files.archives import read_predictions
+from rejbench.files.digests import file_digest
 from rejbench.methods.loading import Entrant, load_entrants
 from rejbench.methods.variants import all_variants
 from rejbench.pipeline import paths
@@ -22,10 +23,9 @@ if TYPE_CHECKING:
 
 def require_current_extension() -> None:
     """DVC sees csrc change, but does not rebuild it. The digest is made as CMakeLists.txt does."""
-    sources = sorted(
-        path for path in Path("csrc").glob("*") if path.suffix in (".h", ".cpp", ".cu")
-    )
-    digests = "".join(hashlib.sha256(path.read_bytes()).hexdigest() for path in sources)
+    folder = next(filter(Path.is_dir, (Path("csrc"), Path("../csrc"))), Path("csrc"))
+    sources = sorted(path for path in folder.glob("*") if path.suffix in (".h", ".cpp", ".cu"))
+    digests = "".join(map(file_digest, sources))
     if sources and hashlib.sha256(digests.encode()).hexdigest() != _C.source_digest:
         raise InputError("csrc has changed since the extension was built: run `make repro`")
 
@@ -33,18 +33,21 @@ def require_current_extension() -> None:
 def download(params: Params) -> None:
     require_current_extension()
     for name in params.tasks:
-        folder = paths.SOURCES / name
+        folder, task = paths.SOURCES / name, params.task(name)
+        # What a killed run left would look to DVC like new data.
+        kept = {paths.CHECKSUMS, *(file.name for file in task.files)}
+        for stray in [path for path in folder.glob("*") if path.name not in kept]:
+            stray.unlink()
         try:
-            checksums = params.task(name).fetch(folder, params.download_timeout)
+            checksums = task.fetch(folder, params.download_timeout) | task.users_files()
         except Unavailable as error:
             if params.strict:
                 raise InputError(f"{name} cannot run, and strict is set. {error}") from None
             say(f"{name} will not be run. {error}")
             paths.write_text(folder / paths.NOT_RUN, str(error))
         else:
-            (folder / paths.NOT_RUN).unlink(missing_ok=True)
             lines = [f"{checksum}  {file}\n" for file, checksum in checksums.items()]
-            paths.write_text(folder / "checksums.txt", "".join(lines))
+            paths.write_text(folder / paths.CHECKSUMS, "".join(lines))
 
 
 def predict(params: Params, task: str) -> None:
@@ -59,6 +62,7 @@ def predict(params: Params, task: str) -> None:
 def _store_scores(
     params: Params, task: str, entrants: Sequence[Entrant], folder: Path
 ) -> "dict[str, Outcome]":
+    from rejbench.benchmark.pools import open_pool
     from rejbench.benchmark.runs import run_methods
     from rejbench.benchmark.store import score_fingerprint, write_outcome
 
@@ -68,7 +72,8 @@ def _store_scores(
         return {}
     rows, _ = read_predictions(paths.predictions_file(task))
     splits, costs = make_splits(rows, params.splits), params.task(task).costs
-    outcomes = run_methods(task, entrants, rows, splits, params.network, costs, params.workers)
+    with open_pool(params.workers, params.scheduler) as pool:
+        outcomes = run_methods(task, entrants, rows, splits, params.network, costs, pool)
     fingerprint = score_fingerprint(rows, params.splits, params.network, costs)
     folder.mkdir(parents=True, exist_ok=True)
     for name, outcome in outcomes.items():
@@ -79,6 +84,13 @@ def _store_scores(
 def score(params: Params, task: str, family: str) -> None:
     entrants = load_entrants(params.families[family])
     _require_success(task, _store_scores(params, task, entrants, paths.family_folder(task, family)))
+
+
+def fine_tune(params: Params, task: str) -> None:
+    from rejbench.methods.fine_tuned import both_losses
+
+    entrants = load_entrants(both_losses(params.fine_tune[task], params.fine_tuning))
+    _require_success(task, _store_scores(params, task, entrants, paths.fine_tuned_folder(task)))
 
 
 def study(params: Params) -> None:
@@ -117,4 +129,11 @@ def custom(params: Params, name: str) -> None:
 def report(params: Params) -> None:
     from rejbench.pipeline import reporting
 
-    reporting.report(params)
+    reporting.report(params, paths.REPORT, with_inquiry=True)
+
+
+def plain_report(params: Params, folder: str) -> None:
+    """Without the studies, the theory and the claims."""
+    from rejbench.pipeline import reporting
+
+    reporting.report(params, Path(folder), with_inquiry=False)

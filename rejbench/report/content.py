@@ -5,12 +5,20 @@ from collections.abc import Iterator
 
 from rejbench.benchmark.results import Results, TaskFacts
 from rejbench.benchmark.runs import FAILED
+from rejbench.files.columns import AUTOMATIC
 from rejbench.machine import processor, versions
 from rejbench.report.document import Block, Heading, Paragraph, Picture, Verbatim
 from rejbench.report.inquiry import Inquiry, inquiry_blocks
 from rejbench.report.leaderboard import leaderboard
 from rejbench.report.plots import differences_figure, examples_figure, precision_coverage_figure
-from rejbench.report.tables import TaskSummary, cost_table, precision_table, ranking_table
+from rejbench.report.published import papers_table
+from rejbench.report.tables import (
+    TaskSummary,
+    cost_table,
+    mistakes_table,
+    precision_table,
+    ranking_table,
+)
 
 
 def describe_runs(facts: TaskFacts) -> str:
@@ -30,7 +38,11 @@ def describe_runs(facts: TaskFacts) -> str:
 def _task_blocks(summary: TaskSummary, stem: str) -> Iterator[Block]:
     facts = summary.facts
     yield Heading(facts.name)
-    yield Paragraph(f"{facts.description} {describe_runs(facts)}".strip())
+    yield Paragraph(
+        f"{facts.built_in.description if facts.built_in else ''} {describe_runs(facts)}".strip()
+    )
+    if facts.row_notes:
+        yield Paragraph(" ".join(facts.row_notes))
     not_applicable: dict[str, list[str]] = {}
     for method, (problem, reason) in facts.problems.items():
         if problem == FAILED:
@@ -48,9 +60,8 @@ def _task_blocks(summary: TaskSummary, stem: str) -> Iterator[Block]:
     yield Picture(
         f"{stem}.png",
         precision_coverage_figure(summary),
-        "Test precision against coverage, for up to seven methods; the tables have all. "
-        "Bars are one "
-        "standard deviation over runs. A point is drawn where every run accepted something.",
+        "Test precision against coverage, for up to seven methods; the tables have all. Bars are "
+        "one standard deviation over runs. A point is drawn where every run accepted something.",
     )
     if len(summary.comparisons) > 1:
         caption = f"Each method's aurc minus the baseline's, with paired {summary.level} intervals."
@@ -59,12 +70,13 @@ def _task_blocks(summary: TaskSummary, stem: str) -> Iterator[Block]:
         yield Picture(
             f"{stem}.examples.png",
             examples_figure(facts.examples),
-            "The surrogate's first run, at half the error rate: its highest-scored "
-            "mistakes and its "
-            "lowest-scored right answers, each with the predictor's answer and the true class.",
+            "The surrogate's first run, at half the error rate: its highest-scored mistakes and "
+            "its lowest-scored right answers, each with the predictor's answer and the true class.",
         )
     tables = (
         ranking_table(summary),
+        *(mistakes_table(method, found) for method, found in facts.mistakes.items()),
+        *([papers_table(summary)] if facts.built_in and facts.built_in.beside_paper else []),
         cost_table(summary),
         *(
             precision_table(summary, methods, prefix)
@@ -106,6 +118,9 @@ def report_blocks(results: Results, inquiry: Inquiry | None) -> Iterator[Block]:
     for task, method, _ in results.failures:
         yield Paragraph(f"{method} failed on {task}. Its traceback is below.", warning=True)
     summaries = [TaskSummary(results, facts) for facts in results.tasks]
+    for facts in results.tasks:
+        for note in (note for note in facts.row_notes if f"labels are {AUTOMATIC}" in note):
+            yield Paragraph(f"{facts.name}: {note}", warning=True)
     yield from leaderboard(summaries, results.standings)
     if inquiry is not None:
         yield from inquiry_blocks(inquiry)

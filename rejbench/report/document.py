@@ -36,6 +36,7 @@ class Table:
     text_columns: int = 1  # the leading columns that are set to the left
     task: str = ""
     folded: bool = False  # on the page, until the reader opens it
+    prose: bool = False  # users' text, which wraps, and which LaTeX may have no letters for
 
     @property
     def has_subheadings(self) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rejbench.benchmark.results import Results
 from rejbench.errors import InputError, naming
-from rejbench.files.atomic import replacing
+from rejbench.files.atomic import check_writable, replacing
 from rejbench.report import formats
 from rejbench.report.content import report_blocks
 from rejbench.report.document import Picture
@@ -40,6 +40,7 @@ def check_folder(folder: Path, names: tuple[str, ...] = _FIXED_NAMES) -> None:
     """Refuse a folder where a report would replace someone else's file."""
     if any(place.is_file() for place in (folder, *folder.parents)):
         raise InputError(f"{folder} is a file or lies within one: choose a folder")
+    check_writable(folder / _MANIFEST)
     own = _own_files(folder)
     for name in names:
         if name not in own and (folder / name).exists():

@@ -116,7 +116,9 @@ def _latex_table(table: Table) -> str:
 
 
 def latex(blocks: Sequence[Block]) -> str:
-    tables = [_latex_table(block) for block in blocks if isinstance(block, Table)]
+    tables = [
+        _latex_table(block) for block in blocks if isinstance(block, Table) and not block.prose
+    ]
     for index in range(_WAITING_FLOATS - 1, len(tables) - 1, _WAITING_FLOATS):
         tables[index] += "\n\\clearpage"
     return "\n\n".join([r"% Needs \usepackage{booktabs,graphicx}.", *tables]) + "\n"

@@ -63,8 +63,7 @@ def _study(question: str, results: Results) -> Table:
     return Table(
         question,
         f"On {summary.facts.name}, at cost {cost}, with the usual network and budget. The "
-        "rejection "
-        "loss is at threshold 0, and p has Holm's correction within this table.",
+        "rejection loss is at threshold 0, and p has Holm's correction within this table.",
         [(heading, []) for heading in headings],
         [
             [
@@ -144,8 +143,7 @@ def inquiry_blocks(inquiry: Inquiry) -> Iterator[Block]:
         yield Picture(
             "figures/theory.bounds.png",
             _bounds_figure(inquiry.excess_risks),
-            "Exact excess risks on the synthetic task, at checkpoints through training. A "
-            "valid bound "
-            "lies on or above every point. Where the star is above the dashed line, the published "
-            "Theorem 5 fails.",
+            "Exact excess risks on the synthetic task, at checkpoints through training. A valid "
+            "bound lies on or above every point. Where the star is above the dashed line, the "
+            "published Theorem 5 fails.",
         )

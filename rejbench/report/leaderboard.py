@@ -52,7 +52,7 @@ def _difference(summary: TaskSummary, method: str) -> list[str]:
 
 
 def leaderboard(summaries: list[TaskSummary], standings: pd.DataFrame) -> Iterator[Block]:
-    scored = [summary for summary in summaries if summary.tracks]
+    scored = [summary for summary in summaries if summary.tracks and summary.facts.is_ranked]
     if not scored:
         return
     compared = [summary for summary in scored if len(summary.comparisons)]

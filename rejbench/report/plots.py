@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rejbench.benchmark.examples import Example
+from rejbench.benchmark.results import ACCEPT_ALL
 from rejbench.methods.interface import TRACKS
 from rejbench.methods.registry import BUILT_IN
 from rejbench.report.tables import TaskSummary
@@ -58,8 +59,18 @@ def _draw(axes: Axes, points: pd.DataFrame, colour: str, marker: str) -> None:
 def _featured(summary: TaskSummary) -> list[str]:
     """Curves stay legible only if few, so these come first, whatever their results."""
     own = [method for method in summary.tracks if method not in BUILT_IN]
-    first = (*_PAPERS, *own, "ensemble", "ensemble-inputs", "ensemble-labels", *summary.tracks)
-    return [method for method in dict.fromkeys(first) if method in summary.tracks]
+    first = (
+        *_PAPERS,
+        *own,
+        "agreement",
+        "ensemble",
+        "ensemble-inputs",
+        "ensemble-labels",
+        *summary.tracks,
+    )
+    return [
+        method for method in dict.fromkeys(first) if method in summary.tracks.keys() - {ACCEPT_ALL}
+    ]
 
 
 def precision_coverage_figure(summary: TaskSummary) -> bytes:

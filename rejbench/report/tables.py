@@ -5,11 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from rejbench.benchmark.examples import Mistake
 from rejbench.benchmark.results import Results, TaskFacts
 from rejbench.methods.interface import TRACKS
 from rejbench.report.document import Table
 
 MISSING = "–"
+_LONGEST_TEXT = 600  # characters
 
 
 class TaskSummary:
@@ -168,4 +170,28 @@ def cost_table(summary: TaskSummary) -> Table:
         ],
         text_columns=2,
         task=summary.facts.name,
+    )
+
+
+def mistakes_table(method: str, mistakes: list[Mistake]) -> Table:
+    def shortened(text: str) -> str:
+        return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} […]"
+
+    return Table(
+        "The most confidently accepted mistakes",
+        f"The wrong outputs that {method}, the best method on validation rows, ranks highest. Each "
+        "is shown with whether the threshold fitted at half the error rate accepts it, and the "
+        "share of test rows that are ranked above it.",
+        [(heading, []) for heading in ("input", "output", "accepted", "rows above")],
+        [
+            [
+                shortened(m.input),
+                shortened(m.output),
+                "yes" if m.accepted else "no",
+                f"{m.above:.1%}",
+            ]
+            for m in mistakes
+        ],
+        text_columns=2,
+        prose=True,
     )

@@ -46,5 +46,5 @@ def terminal_report(results: Results) -> str:
         for method, (problem, reason) in facts.problems.items():
             last_line = reason.strip().splitlines()[-1] if problem == FAILED else reason
             lines.append(f"{method}: {problem}: {last_line}")
-        lines += facts.notes
+        lines += [*facts.row_notes, *facts.notes]
     return "\n".join([*lines, ""])

@@ -9,8 +9,9 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from rejbench.errors import Unavailable
+from rejbench.errors import InputError, Unavailable
 from rejbench.files.atomic import replacing
+from rejbench.files.digests import file_digest
 from rejbench.progress import say
 
 
@@ -18,7 +19,7 @@ from rejbench.progress import say
 class SourceFile:
     path: str  # within a mirror
     url: str
-    checksum: str  # "md5:..." or "sha256:..."
+    checksum: str  # "md5:..." or "sha256:..."; empty, like the url, for a file that users supply
     # A Debian package with the same data, recompressed, and the MD5 of that data decompressed.
     debian_package: str = ""
     content_md5: str = ""
@@ -69,12 +70,30 @@ def _download(source: SourceFile, folder: Path, timeout: float) -> str | None:
         return "its host could not be reached, or stalled"
     except ValueError:
         return "its download has the wrong checksum"
+    except OSError as error:
+        raise InputError(f"cannot write {folder / source.name}: {error.strerror}") from None
     return None
+
+
+def _take_supplied(source: SourceFile, target: Path) -> str:
+    copy = next(iter(_local_copies(source)), target)
+    if not copy.is_file():
+        raise Unavailable(
+            f"{source.name} has no public address. Remedy: save it and the task's other files "
+            f"under {Path(source.path).parent}/ in the folder that REJBENCH_MIRROR names."
+        )
+    checksum = file_digest(copy)
+    if not target.is_file() or file_digest(target) != checksum:
+        with replacing(target) as draft:
+            shutil.copyfile(copy, draft)
+    return f"sha256:{checksum}"
 
 
 def fetch(source: SourceFile, folder: Path, timeout: float) -> str:
     """Put the file in `folder`, and return its checksum."""
     target = folder / source.name
+    if not source.checksum:
+        return _take_supplied(source, target)
     if checksum := verified_checksum(source, target):
         return checksum
     target.unlink(missing_ok=True)

@@ -3,22 +3,36 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from rejbench.files.digests import file_digest, model_digest
 from rejbench.predictions import Predictions
-from rejbench.settings import Costs, PredictorSettings
+from rejbench.settings import Costs, GeneratorSettings, PredictorSettings
 from rejbench.tasks.sources import SourceFile, fetch
 
 
 @dataclass(frozen=True)
 class Task:
     description: str  # for the report: the setting, its caveats and the credit
-    # From the source files, in the order given, and the predictor's recipe.
-    build: Callable[[list[Path], PredictorSettings], Predictions]
+    # From the source files, in the order given, and `predictor`. It may add notes for the report.
+    build: Callable[[list[Path], Any], Predictions | tuple[Predictions, list[str]]]
     files: tuple[SourceFile, ...] = ()
-    predictor: PredictorSettings = field(default_factory=PredictorSettings)
+    predictor: PredictorSettings | GeneratorSettings = field(default_factory=PredictorSettings)
     costs: Costs = field(default_factory=Costs)
     class_names: tuple[str, ...] = ()  # with these, the report shows some images
+    encoder: str = ""  # a frozen language model, whose embeddings of the text become features
+    ranked: bool = True  # on the leaderboard
+    beside_paper: bool = False  # the report adds the paper's published table
 
     def fetch(self, folder: Path, timeout: float = 30) -> dict[str, str]:
         """The checksum of each file, once they are all in `folder`."""
         return {file.name: fetch(file, folder, timeout) for file in self.files}
+
+    def users_files(self) -> dict[str, str]:
+        """Digests of what the predictions depend on and no checksum fixes: a sheet, and models."""
+        digests = {self.encoder: model_digest(self.encoder)} if self.encoder else {}
+        if isinstance(self.predictor, GeneratorSettings):
+            digests[self.predictor.model] = model_digest(self.predictor.model)
+            if (sheet := Path(self.predictor.sheet)).is_file():
+                digests[sheet.name] = file_digest(sheet)
+        return digests

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from rejbench.metrics import aurc, rejection_loss
-from rejbench.progress import say
+from rejbench.progress import QUIET_SECONDS, say
 from rejbench.settings import NetworkSettings
 from rejbench.training.network import Weights, initial_weights, seeded_generator
 from rejbench.training.objectives import Objective
@@ -19,7 +19,6 @@ from rejbench.training.threads import one_thread
 
 # Patience also lasts this many steps: on a few hundred rows, epochs end before learning starts.
 _PATIENT_STEPS = 200
-_QUIET_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -115,6 +114,6 @@ def sweep(
         if len(going) < len(active):
             stack.keep(going)
             active = [active[model] for model in going]
-        if time.monotonic() - last_said > _QUIET_SECONDS:
+        if time.monotonic() - last_said > QUIET_SECONDS:
             say(f"  seed {seed}: epoch {epoch}, {len(active)} of {len(candidates)} networks left")
             last_said = time.monotonic()

@@ -5,27 +5,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from rejbench.cli import main
-from tests.samples import classifier_arrays
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command in a folder with rows.csv, and returns its exit status and what it said."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("warnings.formatwarning", None)  # main replaces it
-    logits, labels = classifier_arrays(1500)
-    frame = pd.DataFrame(logits).add_prefix("logit_").assign(label=labels)
-    frame.to_csv("rows.csv", index=False)
-
-    def run(command):
-        monkeypatch.setattr(sys, "argv", ["rejbench", *command.split()])
-        with pytest.raises(SystemExit) as caught:
-            main()
-        return caught.value.code, "".join(capsys.readouterr())
-
-    return run
-
 
 def test_import_and_help_do_not_load_torch():
     code = (
@@ -38,7 +17,7 @@ def test_import_and_help_do_not_load_torch():
 def test_listings(run):
     assert "surrogate" in run("methods")[1] and "kmnist-10k" in run("tasks")[1]
     status, said = run("info")
-    assert status == 0 and "CPU, baseline   ok" in said
+    assert status == 0 and "CPU, baseline        ok" in said
 
 
 def test_a_failing_method_sets_the_status_and_the_rest_is_reported(run):

@@ -1,0 +1,35 @@
+"""Replacing a table only if it is, to the byte, one that rejbench wrote.
+
+A table has no room for a mark of ours, so the cache remembers the digest of each.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from rejbench.errors import InputError
+from rejbench.files.atomic import replacing
+from rejbench.files.cache import cache_folder
+from rejbench.files.digests import file_digest
+
+
+def _receipt(path: Path) -> Path:
+    return cache_folder() / "written" / file_digest(path)
+
+
+@contextmanager
+def replacing_own(path: Path) -> Iterator[Path]:
+    with replacing(path) as draft:
+        yield draft
+        receipt = _receipt(draft)
+        # An empty file, as mktemp makes, has nothing to lose.
+        if path.exists() and path.stat().st_size:
+            earlier = _receipt(path)
+            if earlier != receipt and not earlier.exists():
+                raise InputError(
+                    f"{path} exists, and rejbench did not write it or it was edited since: "
+                    "remove it, or name another file"
+                )
+        with suppress(OSError):  # without a receipt, the next run only errs toward caution
+            receipt.parent.mkdir(parents=True, exist_ok=True)
+            receipt.touch()

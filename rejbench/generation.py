@@ -1,0 +1,52 @@
+"""From a file of inputs to a sheet of outputs, for people or references to label."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from rejbench.errors import InputError
+from rejbench.files import sheets
+from rejbench.files.atomic import check_writable
+from rejbench.files.writing import check_name
+from rejbench.text.resumable import Decoding, generate_all
+from rejbench.words import RULES
+
+
+def generate_sheet(
+    file: Path,
+    out: Path,
+    decoding: Decoding,
+    columns: Mapping[str, str],
+    prompt: str,
+    rule: str,
+    batch_size: int,
+) -> list[str]:
+    """Returns what there is to say of the sheet."""
+    if rule not in RULES:
+        raise InputError(f"unknown rule {rule!r}: use {', '.join(RULES)}")
+    if "{input}" not in prompt:
+        raise InputError("the prompt must have {input} where each input goes")
+    check_name(out)
+    check_writable(out)
+    if out.exists():
+        raise InputError(f"{out} exists, and may hold labels: remove it, or name another file")
+    inputs = sheets.read_inputs(file, columns)
+    texts = [prompt.replace("{input}", text) for text in inputs.texts]
+    journal = out.with_name(f"{out.name}.partial")
+    generated, notes = generate_all(texts, decoding, batch_size, journal)
+
+    made = sheets.sheet_columns(generated)
+    verdicts = [
+        any(RULES[rule].matches(row.output, item) for item in given) if given else None
+        for row, given in zip(generated, inputs.references, strict=True)
+    ]
+    if labelled := len(verdicts) - verdicts.count(None):
+        made |= sheets.automatic_labels(verdicts, RULES[rule].says)
+        notes.append(
+            f"{verdicts.count(True):,} of {labelled:,} outputs are right by the automatic rule "
+            f"{rule}: {RULES[rule].says}."
+        )
+    if labelled < len(verdicts):
+        notes.append(f"Put 1 or 0 in the correct column of {len(verdicts) - labelled:,} rows.")
+    sheets.write_sheet(out, inputs.table, made)
+    journal.unlink()
+    return [f"Wrote {len(generated):,} outputs to {out}.", *notes]

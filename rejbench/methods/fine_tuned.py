@@ -1,0 +1,115 @@
+"""The paper's rejector for text: a language model that reads the input and the output."""
+
+import copy
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from rejbench.errors import InputError
+from rejbench.methods.interface import TEXT_INPUTS, both_outcomes
+from rejbench.metrics import aurc, rejection_loss
+from rejbench.predictions import Predictions, field
+from rejbench.progress import say
+from rejbench.settings import FineTuningSettings
+from rejbench.text.encoder import Encoder, Tokens, truncation_notes
+from rejbench.text.scorer import Scorer
+from rejbench.text.tuning import seeded
+
+LOSSES = ("cross-entropy", "surrogate")
+_DEFAULT = FineTuningSettings()
+
+
+class FineTuned:
+    """Fine-tunes `model`, a name on the Hugging Face hub or a folder, from end to end.
+
+    With the surrogate loss, a copy is trained for each cost. The epoch, and the cost that
+    represents the method, are chosen on validation. `losses_` has each epoch's training loss.
+    """
+
+    needs = frozenset({TEXT_INPUTS, "outputs"})
+
+    def __init__(
+        self,
+        model: str | PathLike,
+        *,
+        loss: str = "surrogate",
+        costs: Sequence[float] = _DEFAULT.costs,
+        alpha: float = _DEFAULT.alpha,
+        epochs: int = _DEFAULT.epochs,
+        learning_rate: float = _DEFAULT.learning_rate,
+        batch_size: int = _DEFAULT.batch_size,
+        max_tokens: int = _DEFAULT.max_tokens,
+    ) -> None:
+
+        if loss not in LOSSES:
+            raise InputError(f"loss must be {' or '.join(LOSSES)}, not {loss!r}")
+        self.name, self._model, self._loss = f"fine-tuned-{loss}", str(model), loss
+        self._settings = FineTuningSettings(
+            tuple(map(float, costs)), alpha, epochs, learning_rate, batch_size, max_tokens
+        )
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
+
+        correct, judged = both_outcomes(train), field(validation, "correct")
+        with seeded(seed):
+            self._encoder = Encoder.pretrained(self._model, self._settings.max_tokens)
+        self.notes = [f"{self._model} was fine-tuned for up to {self._settings.epochs} epochs."]
+        rows, held_out = self._tokens(train), self._tokens(validation)
+        self.losses_: dict[float | None, list[float]] = {}
+        kept: dict[float | None, tuple[float, Scorer]] = {}  # by cost, and None for the ranking
+        for cost in self._settings.costs if self._loss == "surrogate" else (None,):
+            with seeded(seed):
+                scorer, self.losses_[cost] = Scorer(self._encoder), []
+                for loss in scorer.fine_tune(rows, correct, cost, self._settings):
+                    self.losses_[cost].append(loss)
+                    scores = scorer.scores(held_out)
+                    if not np.isfinite(scores).all():
+                        raise RuntimeError("fine-tuning diverged: lower the learning rate")
+                    merits: dict[float | None, float] = {None: aurc(scores, judged)}
+                    if cost is not None:
+                        merits[cost] = rejection_loss(scores > 0, judged, cost=cost)
+                    snapshot = copy.deepcopy(scorer)
+                    for use, merit in merits.items():
+                        if merit <= kept.get(use, (math.inf,))[0]:
+                            kept[use] = merit, snapshot
+                    say(
+                        f"  {self.name}{f' at cost {cost}' * bool(cost)}, seed {seed}, epoch "
+                        f"{len(self.losses_[cost])}: loss {loss:.4f}, validation aurc "
+                        f"{merits[None]:.4f}"
+                    )
+        self._ranker = kept[None][1]
+        self._deciders = {cost: scorer for cost, (_, scorer) in kept.items() if cost is not None}
+
+    def _tokens(self, rows: Predictions) -> list[Tokens]:
+
+        tokens = list(map(self._encoder.tokens, field(rows, "inputs"), field(rows, "outputs")))
+        for note in truncation_notes((row.cut for row in tokens), self._encoder.limit):
+            if note not in self.notes:
+                self.notes.append(note)
+                say(f"{self.name}: {note}")
+        return tokens
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        return self._ranker.scores(self._tokens(rows))
+
+    def scores_by_cost(self, rows: Predictions) -> dict[float, np.ndarray]:
+        return {cost: scorer.scores(self._tokens(rows)) for cost, scorer in self._deciders.items()}
+
+    def state_dict(self) -> dict[str, Any]:
+        """The model that ranks, whole, so that loading needs neither the hub nor the folder."""
+        weights = {f"weights/{name}": value for name, value in self._ranker.state_dict().items()}
+        return weights | self._encoder.description()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+
+        self._ranker, self._deciders, self.notes = Scorer(Encoder.described(state)), {}, []
+        self._ranker.load_state_dict({n: state[f"weights/{n}"] for n in self._ranker.state_dict()})
+        self._encoder = self._ranker.encoder
+
+
+def both_losses(model: str, settings: FineTuningSettings = _DEFAULT) -> list[FineTuned]:
+    return [FineTuned(model, loss=loss, **asdict(settings)) for loss in LOSSES]

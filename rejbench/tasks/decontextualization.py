@@ -1,0 +1,147 @@
+"""The paper's text task: a T5 rewrites sentences to stand alone, and its outputs are labelled."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from rejbench.errors import InputError, naming
+from rejbench.files import cells, sheets
+from rejbench.files.atomic import check_writable
+from rejbench.files.cache import cache_folder
+from rejbench.files.columns import ColumnOptions, read_columns
+from rejbench.files.digests import code_digest, digest, model_digest
+from rejbench.files.reading import require_usable
+from rejbench.files.tables import Table, read_table
+from rejbench.files.writing import check_name
+from rejbench.predictions import Predictions
+from rejbench.progress import say
+from rejbench.settings import GeneratorSettings
+from rejbench.splits import FEWEST_ROWS
+from rejbench.tasks.snippets import Snippet, choi_snippet, matches, qa_snippet, read_snippets
+from rejbench.tasks.sources import SourceFile
+from rejbench.tasks.task import Task
+from rejbench.words import RULES
+
+
+def _predictor(training: list[Snippet], settings: GeneratorSettings, work: Path) -> str:
+    """The model as it is, or the folder of its fine-tuned copy."""
+    from rejbench.text.generator import Generator
+
+    folder, draft = work / "model", work / "model-draft"
+    if settings.epochs and not folder.exists():
+        generator = Generator(settings.model, settings.max_new_tokens)
+        say(f"fine-tuning {settings.model} on {len(training):,} sentences")
+        inputs, targets = [s.input for s in training], [s.references[0] for s in training]
+        generator.fine_tune(inputs, targets, settings)
+        with naming(folder):
+            shutil.rmtree(draft, ignore_errors=True)
+            generator.save(draft)
+            draft.rename(folder)
+    return str(folder) if settings.epochs else settings.model
+
+
+def _write_sheet(
+    sheet: Path, training: list[Snippet], held_out: list[Snippet], settings: GeneratorSettings
+) -> list[str]:
+    """With `correct` left empty. The predictor and its outputs are kept in the cache."""
+    from rejbench.text.resumable import Decoding, generate_all
+
+    recipe = replace(settings, sheet="", rule="exact"), model_digest(settings.model)
+    work = cache_folder() / "generators" / digest(training, held_out, recipe, code_digest(["text"]))
+    decoding = Decoding(_predictor(training, settings, work), settings.max_new_tokens)
+    inputs = [snippet.input for snippet in held_out]
+    generated, notes = generate_all(inputs, decoding, settings.batch_size, work / "outputs.jsonl")
+    references = pd.DataFrame([snippet.references for snippet in held_out])
+    frame = pd.DataFrame({"group": [snippet.document for snippet in held_out], "input": inputs})
+    columns = sheets.sheet_columns(generated)
+    columns |= {f"reference_{number + 1}": list(texts) for number, texts in references.items()}
+    sheets.write_sheet(sheet, Table(frame), columns)
+    tuning = f", fine-tuned for {settings.epochs} epochs on {len(training):,} other sentences"
+    return [f"The predictor is {settings.model}{tuning * bool(settings.epochs)}.", *notes]
+
+
+def _labelled(table: Table, rule: str) -> Table:
+    """By people if they have labelled any row, and otherwise by the references."""
+    options = ColumnOptions()
+    roles = {role[0]: h for h in table.cells.columns if (role := options.role_of(h))}
+    if "outputs" not in roles:
+        raise InputError("it has no output column")
+    if "correct" in roles:
+        if not cells.blank(table.cells[roles["correct"]]).all():
+            return table
+        table = replace(table, cells=table.cells.drop(columns=roles["correct"]))
+    pairs = zip(
+        cells.texts(table.cells[roles["outputs"]]), sheets.references_of(table), strict=True
+    )
+    verdicts = [matches(output, given, rule) if given else None for output, given in pairs]
+    return sheets.with_columns(table, sheets.automatic_labels(verdicts, RULES[rule].says))
+
+
+def _run(
+    training: list[Snippet], held_out: list[Snippet], settings: GeneratorSettings
+) -> tuple[Predictions, list[str]]:
+    options = ColumnOptions()
+    with TemporaryDirectory() as scratch:
+        sheet = Path(settings.sheet or Path(scratch, "outputs.csv"))
+        if sheet.exists():
+            notes = [f"The outputs are those in {sheet.name}."]
+        else:
+            check_name(sheet)
+            check_writable(sheet)
+            notes = _write_sheet(sheet, training, held_out, settings)
+            if settings.sheet:
+                say(f"Wrote {sheet}. Fill in its correct column and run again to use those labels.")
+        with naming(settings.sheet or "the predictor's outputs"):
+            table = _labelled(read_table(sheet, options.is_known), settings.rule)
+            reading = read_columns(table, options, labelled=True)
+            require_usable(reading.rows, FEWEST_ROWS, both_outcomes=True)
+    return reading.rows, [*notes, *reading.notes]
+
+
+def _choi(paths: list[Path], settings: GeneratorSettings) -> tuple[Predictions, list[str]]:
+    training, development, test = (read_snippets(path, choi_snippet) for path in paths)
+    return _run(training, development + test, settings)
+
+
+def _qa(paths: list[Path], settings: GeneratorSettings) -> tuple[Predictions, list[str]]:
+    snippets = read_snippets(paths[0], qa_snippet)
+    papers = np.random.default_rng(settings.seed).permutation(
+        sorted({s.document for s in snippets})
+    )
+    seen = set(papers[: len(papers) // 3 * bool(settings.epochs)])
+    training = [snippet for snippet in snippets if snippet.document in seen]
+    return _run(training, [s for s in snippets if s.document not in seen], settings)
+
+
+CHOI = Task(
+    "Wikipedia sentences that a T5 rewrites to stand alone, grouped by article. Supply the files "
+    "yourself. The predictor and the labels are not the paper's. Data: Choi et al. (2021).",
+    _choi,
+    tuple(
+        SourceFile(f"decontextualization/decontext_{part}.jsonl", "", "")
+        for part in ("train", "dev", "test")
+    ),
+    GeneratorSettings(),
+    beside_paper=True,
+)
+QA_DECONTEXT = Task(
+    "A worked example with a small model and, unless you label its sheet, automatic labels. It is "
+    "not comparable with the paper, and not on the leaderboard. Of 289 scientific snippets, a "
+    "third of the papers fine-tune the predictor. Data: Newman et al., from an Apache-2.0 "
+    "repository.",
+    _qa,
+    (
+        SourceFile(
+            "qa-decontext/all_data.jsonl",
+            "https://raw.githubusercontent.com/bnewm0609/qa-decontext/"
+            "d20562a59caf82fab2018ca0a4ed3d746dfd7097/data/emnlp23/science/all_data.jsonl",
+            "sha256:ea7be3b34b70b74717571d8c90eb7ce9f083c9e361eddda73e279490db38e296",
+        ),
+    ),
+    GeneratorSettings("google/flan-t5-small", epochs=3, batch_size=4, rule="f1"),
+    ranked=False,
+)

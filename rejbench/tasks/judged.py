@@ -1,0 +1,152 @@
+"""Tasks from generated text that people have judged."""
+
+import csv
+import json
+import tarfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rejbench.predictions import Predictions
+from rejbench.settings import PredictorSettings
+from rejbench.tasks.sources import SourceFile
+from rejbench.tasks.task import Task
+from rejbench.words import words
+
+_GOOD_TRANSLATION = 70  # of 100
+_GENERATORS = {"ctrl": "CTRL-DIALOG", "doha": "DoHA", "gpt2": "GPT-2", "t5": "T5"}
+_SYSTEMS = {
+    "fid": "FiD",
+    "gpt35": "GPT-3.5",
+    "chatgpt": "ChatGPT",
+    "gpt4": "GPT-4",
+    "newbing": "Bing Chat",
+}
+
+
+def _read_tsv(file: object) -> pd.DataFrame:
+    return pd.read_csv(file, sep="\t", quoting=csv.QUOTE_NONE, keep_default_na=False)
+
+
+def _translations(path: Path) -> pd.DataFrame:
+    with tarfile.open(path) as archive:
+        files = {
+            Path(member.name).name: file
+            for member in archive.getmembers()
+            if (file := archive.extractfile(member))
+        }
+        (table,) = (_read_tsv(file) for name, file in files.items() if name.endswith(".tsv"))
+        (tokens,) = (file for name, file in files.items() if name.startswith("word_probas."))
+        return table.assign(logprobs=[np.array(line.split(), float) for line in tokens])
+
+
+def _mlqe(paths: list[Path], settings: PredictorSettings) -> Predictions:
+    *others, test = map(_translations, paths)
+    table = pd.concat([*others, test])
+    return Predictions(
+        inputs=table.original,
+        outputs=table.translation,
+        token_logprobs=list(table.logprobs),
+        correct=table["mean"] >= _GOOD_TRANSLATION,
+        split=np.repeat(["train", "test"], [len(table) - len(test), len(test)]),
+    )
+
+
+def _begin(generator: str, paths: list[Path], settings: PredictorSettings) -> Predictions:
+    table = pd.concat(map(_read_tsv, paths))
+    table = table[table.model_name == generator]
+    return Predictions(
+        inputs=table.knowledge + "\n" + table.message,
+        outputs=table.response,
+        correct=table.begin_label == "Fully attributable",
+        groups=pd.factorize(table.knowledge.map(lambda passage: "".join(words(passage))))[0],
+    )
+
+
+def _evouna(system: str, paths: list[Path], settings: PredictorSettings) -> Predictions:
+    def answers(record: dict) -> dict[str, str]:
+        given = {name: record[f"answer_{name}"] or "" for name in _SYSTEMS}
+        return {name: answer for name, answer in given.items() if answer.strip()}
+
+    records = [
+        (record["question"], record[f"judge_{system}"], answers(record))
+        for record in json.loads(paths[0].read_bytes())
+        if not record["improper"]
+        and record[f"judge_{system}"] is not None
+        and system in answers(record)
+    ]
+    questions, judgements, answered = zip(*records, strict=True)
+    return Predictions(
+        inputs=questions,
+        outputs=[own[system] for own in answered],
+        alternatives=[[text for name, text in own.items() if name != system] for own in answered],
+        correct=judgements,
+        groups=np.unique(questions, return_inverse=True)[1],
+    )
+
+
+def _source(folder: str, repository: str, path: str, sha256: str) -> SourceFile:
+    url = f"https://raw.githubusercontent.com/{repository}/{path}"
+    return SourceFile(f"{folder}/{Path(path).name}", url, f"sha256:{sha256}")
+
+
+MLQE_RO_EN = Task(
+    "Romanian-English machine translations with their token log-probabilities. People scored each "
+    f"from 0 to 100, and a mean of at least {_GOOD_TRANSLATION} counts as right, which is our own "
+    "cut. The official test set's documents also occur in training. Data: MLQE-PE, Fomicheva et "
+    "al., CC0.",
+    _mlqe,
+    tuple(
+        _source(
+            "mlqe-pe",
+            "sheffieldnlp/mlqe-pe/2a670a1140416cf80507b5a829659383c878feb8",
+            f"data/direct-assessments/{part}/ro-en-{part}.tar.gz",
+            sha256,
+        )
+        for part, sha256 in (
+            ("train", "a3460e518bfb4d275bbab1a53736bbe31a1df1ff8de7d6cb898149612d57dc03"),
+            ("dev", "9dfc90d6ada1da2d6d85ba856b34566af7067bf25f2b70efde079821c10b8b6c"),
+            ("test", "da29ec0efb65e5c99b26b0c67c12544842d286b6fd5467d9c3dec25a3c07e6d9"),
+        )
+    ),
+)
+_BEGIN_FILES = tuple(
+    _source(
+        "begin",
+        "google/BEGIN-dataset/6e65f0d5a1ed1b9574643a7640ff1678d4e979b5",
+        f"wow/begin_{part}_wow.tsv",
+        sha256,
+    )
+    for part, sha256 in (
+        ("dev", "2ebfc95a1ff267e12dcce3250da4d158e1811c62e9e1a0d56f110efc9ace0178"),
+        ("test", "d5c106a42042c3abd481563f1157e07c95c107dbcdf67f23564d874e8a4d6e7e"),
+    )
+)
+BEGIN = {
+    name: Task(
+        f"{title}'s dialogue responses, right where people judged them fully attributable to the "
+        "source passage. Rows are grouped by passage, and have no confidence. Data: BEGIN, Dziri "
+        "et al., CC BY 4.0.",
+        partial(_begin, name),
+        _BEGIN_FILES,
+    )
+    for name, title in _GENERATORS.items()
+}
+_EVOUNA_FILE = _source(
+    "evouna",
+    "wangcunxiang/QA-Eval/90007d39d4ef0720984f80d56a586c66d6241e70",
+    "EVOUNA/NQ.json",
+    "617c7fd95fe4177f39e2304c943cc0abbdbf539bc8a4fb61aeaef255bed503a1",
+)
+EVOUNA_NQ = {
+    name: Task(
+        f"{title}'s answers to Natural Questions, judged by people, with four other systems' "
+        "answers as alternatives. Improper questions and missing answers are dropped. There is no "
+        "confidence. Data: EVOUNA, Wang et al., Apache-2.0.",
+        partial(_evouna, name),
+        (_EVOUNA_FILE,),
+    )
+    for name, title in _SYSTEMS.items()
+}

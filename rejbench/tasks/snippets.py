@@ -1,0 +1,81 @@
+"""Sentences to decontextualize, in the input and output format of Choi et al. (2021)."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rejbench.errors import InputError, naming
+from rejbench.words import RULES
+
+_CATEGORIES = ("DONE", "UNNECESSARY", "IMPOSSIBLE")
+
+
+class Snippet(NamedTuple):
+    input: str
+    references: list[str]  # each "CATEGORY #### sentence"
+    document: str
+
+
+def _input(title: str, section: str, before: str, sentence: str, after: str) -> str:
+    return " [SEP] ".join(part.strip() for part in (title, section, before, sentence, after))
+
+
+def _answer(output: str) -> str:
+    """DONE and UNNECESSARY are told apart by their sentences, and IMPOSSIBLE has none to judge."""
+    category, mark, sentence = output.partition("####")
+    if category.strip().upper() == "IMPOSSIBLE":
+        return "IMPOSSIBLE"
+    return sentence if mark else output
+
+
+def matches(output: str, references: tuple[str, ...], rule: str) -> bool:
+    return any(RULES[rule].matches(_answer(output), _answer(item)) for item in references)
+
+
+def choi_snippet(record: dict[str, Any]) -> Snippet:
+    sentence, paragraph = record["original_sentence"], record["paragraph_text"].encode()
+    start, end = record["sentence_start_byte_offset"], record["sentence_end_byte_offset"]
+    # The end is documented as inclusive. The sentence itself settles which it is.
+    stops = (s for s in (end, end + 1) if paragraph[start:s].strip() == sentence.strip().encode())
+    if (stop := next(stops, None)) is None:
+        raise ValueError("its byte offsets do not give original_sentence")
+    references = []
+    for annotation in record["annotations"]:
+        if (category := annotation["category"]) not in _CATEGORIES:
+            raise ValueError(f"its category {category!r} is none of {', '.join(_CATEGORIES)}")
+        rewritten = annotation["decontextualized_sentence"] if category == "DONE" else sentence
+        references.append(f"{category} #### {rewritten}")
+    if not references:
+        raise ValueError("it has no annotations")
+    sections = record["section_title"]
+    section = sections if isinstance(sections, str) else " ; ".join(sections)
+    before, after = paragraph[:start].decode(), paragraph[stop:].decode()
+    text = _input(record["page_title"], section, before, sentence, after)
+    return Snippet(text, references, record["article_url"])
+
+
+def qa_snippet(record: dict[str, Any]) -> Snippet:
+    paragraph, sentence = record["context_paragraph"], record["sentence"]
+    before, after = (
+        paragraph[: record["sentence_start_idx"]],
+        paragraph[record["sentence_end_idx"] :],
+    )
+    text = _input(record["title"], record["context_section_header"], before, sentence, after)
+    category = "UNNECESSARY" if record["snippet_rewrite"] == sentence else "DONE"
+    return Snippet(text, [f"{category} #### {record['snippet_rewrite']}"], record["paper_id"])
+
+
+def read_snippets(path: Path, convert: Callable[[dict[str, Any]], Snippet]) -> list[Snippet]:
+    snippets = []
+    with naming(path), path.open("rb") as lines:
+        for number, line in enumerate(lines, start=1):
+            try:
+                snippets += [convert(json.loads(line))] if line.strip() else []
+            except KeyError as error:
+                raise InputError(f"line {number} has no {error}") from None
+            except (ValueError, TypeError, AttributeError) as error:
+                raise InputError(f"line {number}: {error}") from None
+        if not snippets:
+            raise InputError("it is empty")
+    return snippets

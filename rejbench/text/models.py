@@ -1,0 +1,54 @@
+"""Loading a model by its name on the Hugging Face hub, or from a folder."""
+
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoTokenizer
+
+from rejbench.errors import InputError
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def load(name: str, sequence_to_sequence: Any, otherwise: Any) -> tuple[Any, Any]:
+    """The model, through the Auto class for its kind, and its tokenizer. Its code never runs."""
+    transformers.logging.disable_progress_bar()
+    try:
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        kind = sequence_to_sequence if config.is_encoder_decoder else otherwise
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        model = kind.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
+    except Exception as error:  # the hub, safetensors and tokenizers each have their own
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"the model {name} cannot be loaded, as a folder or from the Hugging Face hub: {cause}"
+        ) from None
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:  # what is made of no files at all
+        raise InputError(f"the model {name} has no tokenizer: save one beside it")
+    return model.to(DEVICE).eval(), tokenizer
+
+
+def token_limit(model: Any, tokenizer: Any) -> int:
+    positions = getattr(model.config, "max_position_embeddings", None)
+    return int(min(tokenizer.model_max_length, positions or tokenizer.model_max_length))
+
+
+def padded(rows: list[list[int]], filler: int = 0, side: str = "right") -> torch.Tensor:
+    tensors = [torch.tensor(row, dtype=torch.int64) for row in rows]
+    return torch.nn.utils.rnn.pad_sequence(tensors, True, filler, side).to(DEVICE)
+
+
+def model_inputs(rows: list[list[int]], filler: int, side: str = "right") -> dict[str, Any]:
+    mask = padded([[1] * len(row) for row in rows], 0, side)
+    return {"input_ids": padded(rows, filler, side), "attention_mask": mask}
+
+
+def by_length(lengths: dict[Any, int], size: int, tokens: int = 2**62) -> list[list[Any]]:
+    """The keys in batches that need little padding. The longest, which may not fit, come first."""
+    batches: list[list[Any]] = []
+    for key in sorted(lengths, key=lambda key: -lengths[key]):
+        if not batches or len(batches[-1]) >= min(size, tokens // max(1, lengths[batches[-1][0]])):
+            batches.append([])
+        batches[-1].append(key)
+    return batches

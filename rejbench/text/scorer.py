@@ -1,0 +1,80 @@
+"""An encoder with one output, fine-tuned from end to end to tell right from wrong."""
+
+import copy
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from scipy.special import expit, logit
+
+from rejbench import theory
+from rejbench.losses import cross_entropy_loss, surrogate_loss
+from rejbench.progress import counted
+from rejbench.settings import FineTuningSettings
+from rejbench.text.encoder import BATCH_ROWS, BATCH_TOKENS, Encoder, Tokens
+from rejbench.text.models import DEVICE, by_length
+from rejbench.text.tuning import epoch_losses
+
+_HEAD_RATE = 10  # times the encoder's, since the head starts from nothing
+
+
+class Scorer(torch.nn.Module):
+    unit: torch.Tensor
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.encoder = copy.deepcopy(encoder)
+        self.head = torch.nn.Linear(encoder.width, 1, device=DEVICE)
+        self.register_buffer("unit", torch.ones((), device=DEVICE))
+
+    def forward(self, batch: Sequence[Tokens]) -> torch.Tensor:
+        # Encoders' vectors differ in size a hundredfold.
+        vectors = torch.nn.functional.layer_norm(self.encoder(batch), [self.encoder.width])
+        return self.unit * self.head(vectors)[:, 0]
+
+    @torch.no_grad()
+    def scores(self, rows: Sequence[Tokens]) -> np.ndarray:
+        scores, lengths = np.empty(len(rows)), {i: len(row.ids) for i, row in enumerate(rows)}
+        for batch in counted(by_length(lengths, BATCH_ROWS, BATCH_TOKENS), "batches scored"):
+            scores[batch] = self([rows[row] for row in batch]).cpu().numpy()
+        return scores
+
+    @torch.no_grad()
+    def _start_at(self, accuracy: float, cost: float | None, alpha: float) -> None:
+        """The best constant score, with a unit that makes the head's steps log-odds there.
+
+        The surrogate's best scores are small, and steps of cross-entropy's size overshoot them.
+        """
+        start, unit = logit(accuracy), 1.0
+        if cost is not None:
+            chances = expit(start + np.array([-0.5, 0, 0.5]))
+            below, start, above = theory.best_score(chances, cost=cost, alpha=alpha)
+            unit = above - below
+        self.unit.fill_(unit)
+        self.head.weight.zero_()
+        self.head.bias.fill_(start / unit)
+
+    def fine_tune(
+        self,
+        rows: Sequence[Tokens],
+        correct: np.ndarray,
+        cost: float | None,
+        settings: FineTuningSettings,
+    ) -> Iterator[float]:
+        """On the surrogate or, with no cost, on cross-entropy. Yields each epoch's mean loss."""
+        outcomes, alpha = torch.tensor(correct, device=DEVICE), settings.alpha
+        self._start_at(correct.mean(), cost, alpha)
+
+        def loss_of(batch: list[int]) -> torch.Tensor:
+            scores = self([rows[row] for row in batch])
+            if cost is None:
+                return cross_entropy_loss(scores, outcomes[batch])
+            return surrogate_loss(
+                scores, outcomes[batch], cost=cost, alpha=alpha, max_exponent=max(10, alpha)
+            )
+
+        parameters = [
+            {"params": self.encoder.parameters()},
+            {"params": self.head.parameters(), "lr": settings.learning_rate * _HEAD_RATE},
+        ]
+        return epoch_losses(self, parameters, loss_of, [len(row.ids) for row in rows], settings)
