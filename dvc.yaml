@@ -19,6 +19,7 @@ stages:
         - rejbench/predictions.py
         - rejbench/settings.py
         - rejbench/tasks
+        - rejbench/words.py
       outs:
         - data/predictions/${key}
 

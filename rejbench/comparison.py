@@ -140,6 +140,8 @@ def run_comparison(
     own = {n: _prepare(n, item, options, protocol) for n, item in _named(data, list(tasks)).items()}
     if not own and not tasks:
         raise InputError("there is nothing to compare on: give a file of rows, or a task")
+    if not own and (options.columns or options.directions):
+        raise InputError("columns and scores are options for your own rows, and not for tasks")
     score_names = list(
         dict.fromkeys(name for read, _ in own.values() for name in read.rows.scores or ())
     )

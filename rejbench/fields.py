@@ -63,10 +63,11 @@ def _derive(fields: dict[str, Any]) -> None:
                 outside = (values < 0) | (values >= classes) | (values != np.floor(values))
                 refuse(name, fields[name], outside, f"the classes are 0 to {classes - 1}")
                 fields[name] = values.astype(np.int64)
-        predicted = fields.setdefault("predicted", _top_classes(table, fields))
+        if "predicted" not in fields:
+            fields["predicted"] = _top_classes(table, fields)
         if "confidence" not in fields:
             probabilities = fields["probabilities"] if "probabilities" in fields else softmax(table)
-            fields["confidence"] = probabilities[np.arange(len(table)), predicted]
+            fields["confidence"] = probabilities[np.arange(len(table)), fields["predicted"]]
     if "predicted" in fields and "labels" in fields:
         agree = fields["predicted"] == fields["labels"]
         given = fields.setdefault("correct", agree)
@@ -147,17 +148,13 @@ def _names(name: str, values: Any) -> np.ndarray:
         raise InputError(f"{name} must have one value for each row, but has shape {array.shape}")
     if array.dtype == object:
         missing = [
-            not isinstance(item, (str, int, np.number)) and not _is_real(item) for item in array
+            not isinstance(item, (str, int, float, np.number)) or item != item for item in array
         ]
         refuse(name, array, np.array(missing, bool), "a value is needed")
         return np.array(array.tolist())
     if array.dtype.kind == "f":
         refuse(name, array, ~np.isfinite(array), "a value is needed")
     return array.astype(str) if array.dtype.kind == "S" else array
-
-
-def _is_real(item: object) -> bool:
-    return isinstance(item, float) and item == item
 
 
 def _text(name: str, values: Any) -> np.ndarray:

@@ -32,7 +32,7 @@ class Predictions:
     groups: np.ndarray | None  # rows of one group stay in one part
     split: np.ndarray | None  # train, validation, calibration or test
 
-    _names_its_answers = True  # whether `predicted` was given, and not derived
+    _names_its_answers: bool  # whether `predicted` was given, and not derived
 
     def __init__(
         self,
@@ -54,16 +54,14 @@ class Predictions:
     ) -> None:
         arguments = locals()
         given = {name: arguments[name] for name in FIELDS if arguments[name] is not None}
-        self._store(*checked_fields(given))
-        self._names_its_answers = predicted is not None
+        self._store(*checked_fields(given), predicted is not None)
 
-    def _store(self, fields: dict[str, Any], rows: int) -> "Predictions":
+    def _store(self, fields: dict[str, Any], rows: int, names_its_answers: bool) -> None:
         self._fields = {name: _read_only(values) for name, values in fields.items()}
-        self._rows = rows
+        self._rows, self._names_its_answers = rows, names_its_answers
         for name in FIELDS:
             if name != "probabilities":
                 object.__setattr__(self, name, self._fields.get(name))
-        return self
 
     @property
     def probabilities(self) -> np.ndarray | None:
@@ -88,9 +86,7 @@ class Predictions:
             else values[pick]
             for name, values in self._fields.items()
         }
-        picked = _restore(fields, len(positions))
-        picked._names_its_answers = self._names_its_answers
-        return picked
+        return _restore(fields, len(positions), self._names_its_answers)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in FIELDS:
@@ -98,7 +94,7 @@ class Predictions:
         object.__setattr__(self, name, value)
 
     def __reduce__(self) -> tuple:
-        return _restore, (self._fields, self._rows)
+        return _restore, (self._fields, self._rows, self._names_its_answers)
 
     def __repr__(self) -> str:
         return f"Predictions({self._rows} rows: {', '.join(self._fields)})"
@@ -113,8 +109,10 @@ def _read_only(values: Any) -> Any:
     return view
 
 
-def _restore(fields: dict[str, Any], rows: int) -> Predictions:
-    return Predictions.__new__(Predictions)._store(fields, rows)
+def _restore(fields: dict[str, Any], rows: int, names_its_answers: bool) -> Predictions:
+    restored = Predictions.__new__(Predictions)
+    restored._store(fields, rows, names_its_answers)
+    return restored
 
 
 def stored_fields(rows: Predictions) -> dict[str, Any]:
@@ -130,7 +128,7 @@ def only_fields(rows: Predictions, names: Iterable[str]) -> Predictions:
     fields = {name: values for name, values in rows._fields.items() if name in names}
     if "probabilities" in names and "logits" not in names and rows.logits is not None:
         fields["probabilities"] = rows.probabilities
-    return _restore(fields, len(rows))
+    return _restore(fields, len(rows), rows._names_its_answers)
 
 
 def field(rows: Predictions, name: str) -> np.ndarray:
@@ -159,6 +157,4 @@ def per_sequence(rows: Predictions, summary: Callable[[np.ndarray], Any]) -> np.
 
 
 def with_fields(rows: Predictions, **fields: Any) -> Predictions:
-    changed = _restore(rows._fields | fields, len(rows))
-    changed._names_its_answers = rows._names_its_answers
-    return changed
+    return _restore(rows._fields | fields, len(rows), rows._names_its_answers)

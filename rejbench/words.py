@@ -9,21 +9,26 @@ from typing import NamedTuple
 
 _UNSPACED = re.compile(r"[\u3001-\u30ff\u3400-\u9fff]")  # Chinese and Japanese: a word a character
 _PUNCTUATION = "".join(
-    mark for mark in map(chr, range(0x3100)) if unicodedata.category(mark).startswith("P")
+    mark
+    for mark in map(chr, range(0x10000))
+    if unicodedata.category(mark).startswith("P") and mark not in "#%"
 )
-_SIGNED = re.compile(r"-?\.?\d")
+_ALIKE = str.maketrans("−–’", "--'")
+_SIGN = re.compile(r"(?<![-.])-?\.?\d")
 
 
 def _bare(word: str) -> str:
     word = word.rstrip(_PUNCTUATION)
-    return word if _SIGNED.match(word) else word.lstrip(_PUNCTUATION)
+    start = len(word) - len(word.lstrip(_PUNCTUATION))
+    number = _SIGN.search(word, 0, start + 1)
+    return word[number.start() if number else start :]
 
 
 @lru_cache(maxsize=2**15)  # each fit of each method reads the same texts
 def words(text: str) -> tuple[str, ...]:
-    """In lower case, without the punctuation around them. A number keeps its sign."""
-    spaced = _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text).casefold())
-    return tuple(filter(None, map(_bare, spaced.split())))
+    """In lower case, without the punctuation around them. A number keeps its sign and point."""
+    plain = unicodedata.normalize("NFC", text).casefold().translate(_ALIKE)
+    return tuple(filter(None, map(_bare, _UNSPACED.sub(r" \g<0> ", plain).split())))
 
 
 def share_found(text: str, within: str) -> float:

@@ -145,3 +145,14 @@ def test_methods_with_one_name_all_run(tmp_path, monkeypatch):
     found = result.comparisons.iloc[0]
     assert (found.method, found.baseline) == ("f-2", "f") and found.difference < 0
     assert list(result.failures) == [("rows", "g")]
+
+
+def test_classes_may_be_names_with_no_class_columns():
+    rows, names = classifier_rows(), np.array(["cat", "dog", "eel"])
+    frame = pd.DataFrame(rows.logits).add_prefix("feature_")
+    frame = frame.assign(label=names[rows.labels], confidence=rows.confidence, correct=rows.correct)
+    assert set(quickly(frame, ["mahalanobis"]).summary.method) == {"maxprob", "mahalanobis"}
+    named = quickly(frame.assign(prediction=names[rows.predicted]), ["trust-score"])
+    numbered = quickly(classifier_rows(features=rows.logits), ["trust-score"])
+    scores = (result.scores.query("method == 'trust-score'").score for result in (named, numbered))
+    np.testing.assert_allclose(*scores)

@@ -79,8 +79,18 @@ def test_apply_replaces_only_what_it_wrote(run):
         file.write("a remark\n")
     before = contents(".")
     for out in ("theirs.csv", "ours.csv"):
-        assert f"{out} exists, and rejbench did not" in run(f"apply model rows.csv --out {out}")[0]
+        assert f"{out} exists, and is not" in run(f"apply model rows.csv --out {out}")[0]
     assert contents(".") == before
+
+
+def test_an_edited_report_and_a_pipe_are_left_alone(run):
+    command = "compare rows.csv --method maxprob --out report"
+    assert run(command)[0] == run(command)[0] == 0
+    Path("report/tables.tex").write_text("my own table")
+    before = contents("report")
+    assert "report/tables.tex, or it was edited" in run(command)[0] and contents("report") == before
+    os.mkfifo("pipe")
+    assert "cannot write pipe" in run(f"{FIT} --out pipe")[0] and Path("pipe").is_fifo()
 
 
 def stored_files(folder):

@@ -61,3 +61,8 @@ def test_every_kind_of_field_survives_a_file(tmp_path):
         -1,
         -2,
     ]
+
+
+def test_a_nan_is_no_groups_name():
+    with pytest.raises(ValueError, match=r"groups\[1\] is nan"):
+        Predictions(groups=["a", np.float64("nan")])

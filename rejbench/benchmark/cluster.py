@@ -14,11 +14,15 @@ from joblib import Parallel, delayed
 
 from rejbench.benchmark.store import score_code_digest
 from rejbench.errors import Unavailable
+from rejbench.files.digests import code_digest
+from rejbench.methods.loading import Entrant
 from rejbench.progress import say
 
 try:
     from distributed import Client, KilledWorker, Security, rpc
     from joblib._dask import DaskDistributedBackend
+
+    from rejbench.benchmark.packing import packed
 except ImportError:
     raise Unavailable(
         "a scheduler needs the cluster extra. In rejbench's folder, run: pip install '.[cluster]'"
@@ -27,13 +31,17 @@ except ImportError:
 _CONNECT_SECONDS = 10
 # torch's seed and thread count belong to the process, so a worker's threads take turns.
 _ONE_RUN_AT_A_TIME = threading.Lock()
-_code_digest = cache(score_code_digest)  # of the code as loaded, should the files change later
 
 
-def _call(shared: Any, packed: bytes, code: str) -> Any:
+@cache  # so that it stays that of the loaded code, should the files change later
+def _code_digest() -> str:
+    return score_code_digest() + code_digest(["settings.py", "text"])
+
+
+def _call(shared: Any, pickled: bytes, code: str) -> Any:
     if code != _code_digest():
         raise Unavailable("a worker has other rejbench code: install the same, and restart it")
-    function, job = pickle.loads(packed)
+    function, job = pickle.loads(pickled)
     with _ONE_RUN_AT_A_TIME:
         return function(shared, job)
 
@@ -53,7 +61,7 @@ class _Backend(DaskDistributedBackend):
 
     def retrieve_result_callback(self, out: Any) -> Any:
         if isinstance(out, KilledWorker):
-            raise Unavailable("a run killed each worker that tried it, most likely for memory")
+            return [Unavailable("each worker that tried it died: it crashes, or lacks memory")]
         if isinstance(out, BaseException):
             cause = " ".join(f"{type(out).__name__}: {out}".split())
             raise Unavailable(f"the cluster lost a run, or its scheduler stopped ({cause})")
@@ -81,6 +89,9 @@ class ClusterPool:
                 f"no Dask scheduler answers at {address}: check the address, and that `dask "
                 f"scheduler` is running there ({' '.join(str(error).split()) or 'no reply'})"
             ) from None
+
+    def prepare(self, entrant: Entrant) -> Entrant:
+        return packed(entrant)
 
     def map(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Sequence) -> Iterator:
         if not self._client.nthreads():

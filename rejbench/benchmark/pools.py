@@ -8,18 +8,24 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
 from pickle import PicklingError
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from joblib import Parallel, cpu_count, delayed
 
 from rejbench.errors import InputError, Unavailable
 
+if TYPE_CHECKING:  # a starting worker imports this file before it ignores Ctrl-C
+    from rejbench.methods.loading import Entrant
+
 
 class Pool(Protocol):
     is_remote: bool
 
+    def prepare(self, entrant: "Entrant") -> "Entrant":
+        """The method in a form that the workers can run."""
+
     def map(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Sequence) -> Iterator:
-        """`function(shared, job)` for each job, in order."""
+        """`function(shared, job)` for each job in order, or the error that prevented it."""
 
 
 def _follow(parent: int) -> None:
@@ -41,6 +47,9 @@ class LocalPool:
         if workers is not None and workers < 1:
             raise InputError(f"workers must be at least 1, not {workers}")
         self._workers = min(workers or cpu_count(), cpu_count())
+
+    def prepare(self, entrant: "Entrant") -> "Entrant":
+        return entrant
 
     def map(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Sequence) -> Iterator:
         parallel = Parallel(

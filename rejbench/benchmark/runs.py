@@ -20,7 +20,6 @@ from rejbench.methods.interface import (
     track_of,
 )
 from rejbench.methods.loading import Entrant
-from rejbench.methods.packing import packed
 from rejbench.predictions import Predictions
 from rejbench.progress import say
 from rejbench.settings import Costs, NetworkSettings
@@ -140,7 +139,7 @@ def run_methods(
     for entrant in entrants:
         try:
             fields_for(entrant.fresh(network, costs), rows)
-            sent = packed(entrant) if pool.is_remote else entrant
+            sent = pool.prepare(entrant)
         except (Exception, SystemExit) as error:
             outcomes[entrant.name] = _problem(error)
             continue
@@ -156,9 +155,11 @@ def run_methods(
                 outcomes[entrant.name].extend(_run(work, ([entrant], run))[0])
 
     if jobs := [(group, run) for group in groups.values() for run in runs]:
-        say(f"{task}: training {', '.join(e.name for group in groups.values() for e in group)}")
+        say(f"{task}: running {', '.join(e.name for group in groups.values() for e in group)}")
         results = zip(jobs, pool.map(_run, work, jobs), strict=True)
         for done, ((group, _), result) in enumerate(results, start=1):
+            if isinstance(result, Exception):
+                result = [_problem(result)] * len(group)
             for entrant, outcome in zip(group, result, strict=True):
                 outcomes[entrant.name].extend(outcome)
             what = group[0].name + " and its stack" * (len(group) > 1)

@@ -7,6 +7,7 @@ import numpy as np
 from rejbench import _C
 from rejbench.benchmark.runs import Outcome, RunScores
 from rejbench.errors import InputError, naming
+from rejbench.fields import PARTS
 from rejbench.files.archives import read_archive, write_archive
 from rejbench.files.digests import code_digest, digest, rows_digest
 from rejbench.predictions import Predictions
@@ -26,7 +27,7 @@ SCORE_CODE = (
     "training",
     "words.py",
 )
-_PARTS = ("validation", "calibration", "test")
+_PARTS = PARTS[1:]  # training rows are not scored
 
 
 def score_code_digest() -> str:

@@ -12,6 +12,8 @@ from rejbench.errors import InputError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a path to write to, which takes the place of `path` if nothing goes wrong."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it is a folder, a pipe or a device")
     draft = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -114,6 +114,8 @@ def texts(column: pd.Series) -> np.ndarray:
     """As written, but for the line endings and the guard against formulas."""
     if column.dtype == object:
         refuse_cells(column, [isinstance(c, (list, dict, np.ndarray)) for c in column], "not text")
+    if column.dtype == float and (column.dropna() % 1 == 0).all() and column.abs().max() < 2**53:
+        column = column.astype("Int64")  # a gap turns a column of whole numbers into floats
     text = column.astype("string[python]").fillna("")
     refuse_cells(column, text.str.contains("[\ud800-\udfff]"), "it has half of a character")
     return restored(text).str.replace(r"\r\n?", "\n", regex=True).to_numpy(object)

@@ -79,6 +79,8 @@ class ColumnOptions:
         if not found or not name or name in renamed:
             return None
         if found[2]:
+            if name == "alternatives" and not found[2].isdigit():
+                return None  # a labeller's "alternative wording" would give the label away
             is_score = name_key(text) in map(name_key, self.directions)
             is_summary = name != "features" and found[2] in ("max", "min", "mean", "sum", "std")
             return (
@@ -206,6 +208,8 @@ def read_columns(table: Table, options: ColumnOptions, labelled: bool) -> Readin
         raise InputError("it has a header but no rows")
     if "outputs" not in found:  # beside a classifier's columns, an input is only a row's name
         found = {n: columns for n, columns in found.items() if n not in ("inputs", "alternatives")}
+    elif not found.keys() & {"predicted", "logits", "probabilities"}:
+        found.pop("labels", None)  # nothing here is a class
     if not labelled:
         return _read_fields(table, options, {n: c for n, c in found.items() if n not in LABELLING})
     if not {"outputs", "correct"} <= found.keys():
@@ -216,7 +220,8 @@ def read_columns(table: Table, options: ColumnOptions, labelled: bool) -> Readin
     if not judged.any():
         raise InputError(f"no row is labelled: put 1 or 0 in column {found['correct'][''].name!r}")
     table = Table(table.cells[judged], table.separator)
-    reading, notes = _read_fields(table, options, _assign(table, options)), _label_notes(table)
+    found = {name: {k: c[judged] for k, c in own.items()} for name, own in found.items()}
+    reading, notes = _read_fields(table, options, found), _label_notes(table)
     if left_out := (~judged).sum():
         notes.insert(0, f"{left_out:,} of {len(judged):,} rows are unlabelled, and were left out.")
     return replace(reading, positions=np.flatnonzero(judged), notes=notes)

@@ -18,7 +18,7 @@ def _receipt(path: Path) -> Path:
 
 
 @contextmanager
-def replacing_own(path: Path) -> Iterator[Path]:
+def replacing_own(path: Path, *, remember: bool = True) -> Iterator[Path]:
     with replacing(path) as draft:
         yield draft
         receipt = _receipt(draft)
@@ -27,9 +27,10 @@ def replacing_own(path: Path) -> Iterator[Path]:
             earlier = _receipt(path)
             if earlier != receipt and not earlier.exists():
                 raise InputError(
-                    f"{path} exists, and rejbench did not write it or it was edited since: "
+                    f"{path} exists, and is not an unedited output of `apply`: "
                     "remove it, or name another file"
                 )
-        with suppress(OSError):  # without a receipt, the next run only errs toward caution
-            receipt.parent.mkdir(parents=True, exist_ok=True)
-            receipt.touch()
+        if remember:
+            with suppress(OSError):  # without a receipt, the next run only errs toward caution
+                receipt.parent.mkdir(parents=True, exist_ok=True)
+                receipt.touch()

@@ -14,7 +14,7 @@ from rejbench.errors import InputError, naming
 from rejbench.files.archives import read_archive, refuse_size, split_fields
 from rejbench.files.columns import LABELLING, ROLES, ColumnOptions, Reading, read_columns
 from rejbench.files.tables import Table, file_kind, read_table
-from rejbench.predictions import Predictions, available_fields, field, with_fields
+from rejbench.predictions import Predictions, available_fields, with_fields
 from rejbench.progress import say
 
 _TIED_SHARE = 0.2
@@ -102,9 +102,10 @@ def announce(name: str, reading: Reading) -> None:
     rows = reading.rows
     if reading.account:
         say("\n  ".join([f"{name}: read {len(rows):,} rows", *reading.account, *reading.notes]))
-    if rows.logits is None and rows.labels is not None and not rows._names_its_answers:
-        table = field(rows, "probabilities")
-        if ties := int(((table == table.max(axis=1, keepdims=True)).sum(axis=1) > 1).sum()):
+    table = rows.probabilities if rows.logits is None and not rows._names_its_answers else None
+    if table is not None and rows.labels is not None:
+        ties = np.sum((table == table.max(axis=1, keepdims=True)).sum(axis=1) > 1)
+        if ties:
             say(
                 f"warning: {name}: in {ties:,} rows the top classes tie, and the first counts as "
                 "the answer unless a prediction or correct column says otherwise."

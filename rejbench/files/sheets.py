@@ -103,5 +103,4 @@ def with_columns(table: Table, columns: Mapping[str, list]) -> Table:
 
 
 def write_sheet(path: Path, table: Table, columns: Mapping[str, list]) -> None:
-    # Without the byte-order mark, Excel garbles every letter beyond ASCII.
-    write_table(path, with_columns(table, columns), encoding="utf-8-sig")
+    write_table(path, with_columns(table, columns), for_labelling=True)

@@ -73,8 +73,8 @@ def _refuse_joined_rows(cells: pd.DataFrame) -> None:
         joined = column.str.contains("\t", regex=False) & column.str.contains("\n", regex=False)
         if joined.any():
             raise InputError(
-                f"a quotation mark in row {joined.idxmax()} joins it to the next lines: save the "
-                "file with quoting, or as JSON Lines"
+                f"a quotation mark in row {joined.idxmax()} joins it to the next lines, or a "
+                "cell holds both tabs and line breaks: save the file as CSV or JSON Lines"
             )
 
 

@@ -56,10 +56,13 @@ def _write_json_lines(path: Path, frame: pd.DataFrame) -> None:
             file.write(json.dumps(record, ensure_ascii=False, default=_jsonable) + "\n")
 
 
-def write_table(path: Path, table: Table, encoding: str = "utf-8") -> None:
+def write_table(path: Path, table: Table, *, for_labelling: bool = False) -> None:
+    """A sheet for labelling leaves no receipt, so that no later command takes it for its own."""
+    # Without the byte-order mark, Excel garbles every letter beyond ASCII.
+    encoding = "utf-8-sig" if for_labelling else "utf-8"
     check_name(path)
     kind, frame = path.suffix.lower(), table.cells.reset_index(drop=True)
-    with replacing_own(path) as draft:
+    with replacing_own(path, remember=not for_labelling) as draft:
         if kind in (".csv", ".tsv"):
             own = ";" if table.separator == ";" else ","
             _write_delimited(draft, frame, "\t" if kind == ".tsv" else own, encoding)

@@ -7,8 +7,7 @@ import numpy as np
 
 from rejbench.errors import InputError, NotApplicable
 from rejbench.methods.features import TABULAR_FIELDS, Scaler, tabular_features
-from rejbench.methods.interface import Method
-from rejbench.methods.maxprob import Untrained
+from rejbench.methods.interface import Method, Untrained
 from rejbench.predictions import Predictions, field
 
 

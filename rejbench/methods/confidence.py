@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.special import entr, logsumexp, softmax
 
-from rejbench.methods.interface import both_outcomes
-from rejbench.methods.maxprob import Untrained, float64_logits, log_odds, logit_chunks
+from rejbench.methods.interface import Untrained, both_outcomes
+from rejbench.methods.logits import float64_logits, log_odds, logit_chunks
 from rejbench.metrics import aurc
 from rejbench.predictions import Predictions, field
 
 _CLASS_TABLE = frozenset({"probabilities", "logits", "predicted"})
-_LOG_FLOOR = 30.0  # below a row's top logit, so that one probability of 0 does not decide a mean
+_LOG_SPAN = 30.0  # below a row's top logit, so that one probability of 0 does not decide a mean
 _MAX_TUNING_VALUES = 2_000_000  # logits; a constant needs no more, and each try costs a pass
 
 
@@ -137,9 +137,7 @@ class PNorm(_Tuned):
             return log_odds(rows)
 
         def formula(logits: np.ndarray) -> np.ndarray:
-            logits = np.where(
-                logits < -600, np.maximum(logits, logits[:, -1:] - _LOG_FLOOR), logits
-            )
+            logits = np.where(logits < -600, np.maximum(logits, logits[:, -1:] - _LOG_SPAN), logits)
             centred = logits - logits.mean(axis=1, keepdims=True)
             norm = np.linalg.norm(centred, choice, axis=1) if choice else 1.0
             return centred[:, -1] / np.maximum(norm, 1e-300)

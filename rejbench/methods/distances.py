@@ -36,7 +36,7 @@ class TrustScore:
             field(train, "features").astype(float),
             field(train, "labels"),
         )
-        if self._labels.min() == self._labels.max():
+        if len(np.unique(self._labels)) < 2:
             raise NotApplicable("its training rows have only one class")
 
     def score(self, rows: Predictions) -> np.ndarray:

@@ -44,16 +44,19 @@ class FineTuned:
         batch_size: int = _DEFAULT.batch_size,
         max_tokens: int = _DEFAULT.max_tokens,
     ) -> None:
-
         if loss not in LOSSES:
             raise InputError(f"loss must be {' or '.join(LOSSES)}, not {loss!r}")
         self.name, self._model, self._loss = f"fine-tuned-{loss}", str(model), loss
         self._settings = FineTuningSettings(
-            tuple(map(float, costs)), alpha, epochs, learning_rate, batch_size, max_tokens
+            tuple(map(float, np.atleast_1d(costs))),
+            alpha,
+            epochs,
+            learning_rate,
+            batch_size,
+            max_tokens,
         )
 
     def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
-
         correct, judged = both_outcomes(train), field(validation, "correct")
         with seeded(seed):
             self._encoder = Encoder.pretrained(self._model, self._settings.max_tokens)
@@ -85,7 +88,6 @@ class FineTuned:
         self._deciders = {cost: scorer for cost, (_, scorer) in kept.items() if cost is not None}
 
     def _tokens(self, rows: Predictions) -> list[Tokens]:
-
         tokens = list(map(self._encoder.tokens, field(rows, "inputs"), field(rows, "outputs")))
         for note in truncation_notes((row.cut for row in tokens), self._encoder.limit):
             if note not in self.notes:
@@ -105,7 +107,6 @@ class FineTuned:
         return weights | self._encoder.description()
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-
         self._ranker, self._deciders, self.notes = Scorer(Encoder.described(state)), {}, []
         self._ranker.load_state_dict({n: state[f"weights/{n}"] for n in self._ranker.state_dict()})
         self._encoder = self._ranker.encoder

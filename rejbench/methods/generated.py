@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from rejbench.methods.interface import TEXT_INPUTS
-from rejbench.methods.maxprob import Untrained
+from rejbench.methods.interface import TEXT_INPUTS, Untrained
 from rejbench.predictions import Predictions, field, has_text_inputs, per_sequence
 from rejbench.words import overlap, share_found, words
 

@@ -29,6 +29,21 @@ class Method(Protocol):
     def score(self, rows: Predictions) -> np.ndarray: ...
 
 
+class Untrained:
+    """The base of methods that have nothing to learn or to save."""
+
+    trains = False
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
+        pass
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass
+
+
 def fields_for(method: Any, rows: Predictions) -> set[str]:
     """The fields that a method receives, apart from `correct` while it trains."""
     available = available_fields(rows)
@@ -57,10 +72,10 @@ def for_scoring(rows: Predictions, fields: set[str]) -> Predictions:
     return only_fields(rows, fields - {"correct", "labels"})
 
 
-def both_outcomes(train: Predictions) -> np.ndarray:
-    correct = field(train, "correct")
+def both_outcomes(rows: Predictions) -> np.ndarray:
+    correct = field(rows, "correct")
     if correct.min() == correct.max():
-        raise NotApplicable("its training rows have only one outcome")
+        raise NotApplicable("the rows that it learns from have only one outcome")
     return correct
 
 

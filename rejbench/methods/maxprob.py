@@ -1,65 +1,10 @@
 """The baseline: trust the predictor's own confidence."""
 
-from typing import Any
-
 import numpy as np
-from scipy.special import logit, logsumexp
 
+from rejbench.methods.interface import Untrained
+from rejbench.methods.logits import has_class_table, log_odds
 from rejbench.predictions import Predictions, field, per_sequence
-
-_CHUNK_VALUES = 2**22
-
-
-class Untrained:
-    """The base of methods that have nothing to learn or to save."""
-
-    trains = False
-
-    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
-        pass
-
-    def state_dict(self) -> dict[str, Any]:
-        return {}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        pass
-
-
-def logit_chunks(rows: Predictions) -> list[Predictions]:
-    """Pieces small enough that a float64 copy of their logits costs little memory."""
-    table = rows.logits if rows.logits is not None else field(rows, "probabilities")
-    step = max(1, _CHUNK_VALUES // table.shape[1])
-    return [rows[start : start + step] for start in range(0, max(1, len(rows)), step)]
-
-
-def float64_logits(rows: Predictions) -> np.ndarray:
-    """A new array of logits; without any, log p, floored because a probability of 0 is ordinary."""
-    if rows.logits is not None:
-        return np.maximum(rows.logits.astype(np.float64), -1e300)
-    return np.log(np.maximum(field(rows, "probabilities").astype(np.float64), 1e-300))
-
-
-def log_odds(rows: Predictions, temperature: float = 1.0) -> np.ndarray:
-    """The predicted class's logit against the others', which still ranks where p rounds to 1."""
-    pieces = []
-    for chunk in logit_chunks(rows):
-        logits = float64_logits(chunk) / temperature
-        answer = np.arange(len(chunk)), field(chunk, "predicted")
-        top = logits[answer]
-        logits[answer] = -np.inf
-        # Sorted, so that rows with the same values in another order tie exactly.
-        odds = top - logsumexp(np.sort(logits, axis=1), axis=1)
-        if rows.logits is None and temperature == 1:
-            # A rounded probability says more about the rest than the rest do: they may all be 0.
-            p = field(chunk, "probabilities")[answer]
-            rounded = (p == p.round(3)) & (p > 0) & (p < 1)
-            odds[rounded] = logit(p[rounded].astype(np.float64))
-        pieces.append(odds)
-    return np.concatenate(pieces)
-
-
-def has_class_table(rows: Predictions) -> bool:
-    return rows.logits is not None or rows.probabilities is not None
 
 
 class MaxProb(Untrained):

@@ -1,5 +1,6 @@
 """A report's folder. Its manifest lists our files, and no other file is ever replaced."""
 
+import hashlib
 import json
 import math
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ import pandas as pd
 from rejbench.benchmark.results import Results
 from rejbench.errors import InputError, naming
 from rejbench.files.atomic import check_writable, replacing
+from rejbench.files.digests import file_digest
 from rejbench.report import formats
 from rejbench.report.content import report_blocks
 from rejbench.report.document import Picture
@@ -22,48 +24,60 @@ _TABLES = ("summary.csv", "runs.csv", "comparisons.csv", "scores.csv", "tables.t
 _FIXED_NAMES = ("index.html", "README.md", "metrics.json", *_TABLES)
 
 
-def _own_files(folder: Path) -> set[str]:
+def _own_files(folder: Path) -> dict[str, str]:
+    """By name, the digest of each file that we wrote and that nobody has changed since."""
     if not (folder / _MANIFEST).exists():
-        return set()
+        return {}
     with naming(folder / _MANIFEST):
-        with suppress(ValueError, KeyError, TypeError):
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
             manifest = json.loads((folder / _MANIFEST).read_bytes())
             if manifest["format"] == "report":
-                inside = folder.resolve()
-                return {
-                    n for n in manifest["files"] if (folder / n).resolve().is_relative_to(inside)
+                found = {
+                    name: file_digest(path)
+                    for name in manifest["files"]
+                    if (path := (folder / name).resolve()).is_relative_to(folder.resolve())
+                    and path.is_file()
                 }
+                known = manifest.get("sha256", found.values())
+                return {name: digest for name, digest in found.items() if digest in known}
         raise InputError("rejbench did not write this file: choose another folder")
 
 
 def check_folder(folder: Path, names: tuple[str, ...] = _FIXED_NAMES) -> None:
-    """Refuse a folder where a report would replace someone else's file."""
+    """Refuse a folder where a report would replace someone else's work."""
     if any(place.is_file() for place in (folder, *folder.parents)):
         raise InputError(f"{folder} is a file or lies within one: choose a folder")
     check_writable(folder / _MANIFEST)
     own = _own_files(folder)
     for name in names:
         if name not in own and (folder / name).exists():
-            raise InputError(f"rejbench did not write {folder / name}: choose another folder")
+            raise InputError(
+                f"rejbench did not write {folder / name}, or it was edited since: move it, or "
+                "choose another folder"
+            )
 
 
 def _write_files(folder: Path, files: Mapping[str, str | bytes], about: dict) -> None:
-    def write(name: str, content: str | bytes) -> None:
+    def write(name: str, content: bytes) -> None:
         with replacing(folder / name) as draft:
-            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+            draft.write_bytes(content)
 
-    def write_manifest(names: set[str]) -> None:
-        manifest = {"format": "report", "version": 1, "files": sorted(names), **about}
-        write(_MANIFEST, json.dumps(manifest, indent=2) + "\n")
+    def write_manifest(*versions: dict[str, str]) -> None:
+        names = sorted({name for version in versions for name in version})
+        digests = sorted({digest for version in versions for digest in version.values()})
+        manifest = {"format": "report", "version": 1, "files": names, "sha256": digests, **about}
+        write(_MANIFEST, f"{json.dumps(manifest, indent=2)}\n".encode())
 
     check_folder(folder, tuple(files))
-    stale = _own_files(folder) - set(files)
-    write_manifest(stale | set(files))  # first, so that an interrupted report can be written over
-    for name, content in files.items():
+    contents = {name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
+    old = _own_files(folder)
+    new = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+    write_manifest(old, new)  # first, so that an interrupted report can be written over
+    for name, content in contents.items():
         write(name, content)
-    for name in stale:
-        (folder / name).unlink(missing_ok=True)
-    write_manifest(set(files))
+    for name in old.keys() - new.keys():
+        (folder / name).unlink()
+    write_manifest(new)
 
 
 def _headline_metrics(results: Results) -> str:

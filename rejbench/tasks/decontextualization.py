@@ -1,9 +1,11 @@
 """The paper's text task: a T5 rewrites sentences to stand alone, and its outputs are labelled."""
 
 import shutil
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,19 +23,29 @@ from rejbench.predictions import Predictions
 from rejbench.progress import say
 from rejbench.settings import GeneratorSettings
 from rejbench.splits import FEWEST_ROWS
-from rejbench.tasks.snippets import Snippet, choi_snippet, matches, qa_snippet, read_snippets
+from rejbench.tasks.snippets import (
+    Snippet,
+    choi_snippet,
+    keeping_its_sentence,
+    matches,
+    qa_snippet,
+    read_snippets,
+    unchanged,
+)
 from rejbench.tasks.sources import SourceFile
 from rejbench.tasks.task import Task
 from rejbench.words import RULES
 
-
-def _predictor(training: list[Snippet], settings: GeneratorSettings, work: Path) -> str:
-    """The model as it is, or the folder of its fine-tuned copy."""
+if TYPE_CHECKING:
     from rejbench.text.generator import Generator
 
+
+def _predictor(
+    generator: "Generator", training: list[Snippet], settings: GeneratorSettings, work: Path
+) -> str:
+    """The model as it is, or the folder of its fine-tuned copy."""
     folder, draft = work / "model", work / "model-draft"
     if settings.epochs and not folder.exists():
-        generator = Generator(settings.model, settings.max_new_tokens)
         say(f"fine-tuning {settings.model} on {len(training):,} sentences")
         inputs, targets = [s.input for s in training], [s.references[0] for s in training]
         generator.fine_tune(inputs, targets, settings)
@@ -48,11 +60,17 @@ def _write_sheet(
     sheet: Path, training: list[Snippet], held_out: list[Snippet], settings: GeneratorSettings
 ) -> list[str]:
     """With `correct` left empty. The predictor and its outputs are kept in the cache."""
+    from rejbench.text.generator import Generator
     from rejbench.text.resumable import Decoding, generate_all
 
+    generator = Generator(settings.model, settings.max_new_tokens)
+    training, held_out = (
+        [keeping_its_sentence(s, lambda text: not generator.prompt(text).cut) for s in snippets]
+        for snippets in (training, held_out)
+    )
     recipe = replace(settings, sheet="", rule="exact"), model_digest(settings.model)
     work = cache_folder() / "generators" / digest(training, held_out, recipe, code_digest(["text"]))
-    decoding = Decoding(_predictor(training, settings, work), settings.max_new_tokens)
+    decoding = Decoding(_predictor(generator, training, settings, work), settings.max_new_tokens)
     inputs = [snippet.input for snippet in held_out]
     generated, notes = generate_all(inputs, decoding, settings.batch_size, work / "outputs.jsonl")
     references = pd.DataFrame([snippet.references for snippet in held_out])
@@ -64,21 +82,25 @@ def _write_sheet(
     return [f"The predictor is {settings.model}{tuning * bool(settings.epochs)}.", *notes]
 
 
-def _labelled(table: Table, rule: str) -> Table:
+def _labelled(table: Table, rule: str) -> tuple[Table, list[str]]:
     """By people if they have labelled any row, and otherwise by the references."""
     options = ColumnOptions()
     roles = {role[0]: h for h in table.cells.columns if (role := options.role_of(h))}
-    if "outputs" not in roles:
-        raise InputError("it has no output column")
-    if "correct" in roles:
-        if not cells.blank(table.cells[roles["correct"]]).all():
-            return table
-        table = replace(table, cells=table.cells.drop(columns=roles["correct"]))
-    pairs = zip(
-        cells.texts(table.cells[roles["outputs"]]), sheets.references_of(table), strict=True
-    )
-    verdicts = [matches(output, given, rule) if given else None for output, given in pairs]
-    return sheets.with_columns(table, sheets.automatic_labels(verdicts, RULES[rule].says))
+    if not {"inputs", "outputs", "correct"} <= roles.keys():
+        raise InputError("it must keep its input, output and correct columns")
+    if not cells.blank(table.cells[roles["correct"]]).all():
+        return table, []
+
+    def verdicts(outputs: Iterable[str]) -> list[bool | None]:
+        pairs = zip(outputs, sheets.references_of(table), strict=True)
+        return [matches(output, given, rule) if given else None for output, given in pairs]
+
+    inputs, outputs = (cells.texts(table.cells[roles[name]]) for name in ("inputs", "outputs"))
+    labels = sheets.automatic_labels(verdicts(outputs), RULES[rule].says)
+    copies = verdicts(map(unchanged, inputs)).count(True)
+    unlabelled = replace(table, cells=table.cells.drop(columns=roles["correct"]))
+    note = f"Copying every sentence unchanged would pass that rule on {copies:,} rows."
+    return sheets.with_columns(unlabelled, labels), [note]
 
 
 def _run(
@@ -96,10 +118,10 @@ def _run(
             if settings.sheet:
                 say(f"Wrote {sheet}. Fill in its correct column and run again to use those labels.")
         with naming(settings.sheet or "the predictor's outputs"):
-            table = _labelled(read_table(sheet, options.is_known), settings.rule)
+            table, on_the_rule = _labelled(read_table(sheet, options.is_known), settings.rule)
             reading = read_columns(table, options, labelled=True)
             require_usable(reading.rows, FEWEST_ROWS, both_outcomes=True)
-    return reading.rows, [*notes, *reading.notes]
+    return reading.rows, [*notes, *reading.notes, *on_the_rule]
 
 
 def _choi(paths: list[Path], settings: GeneratorSettings) -> tuple[Predictions, list[str]]:
@@ -130,9 +152,9 @@ CHOI = Task(
 )
 QA_DECONTEXT = Task(
     "A worked example with a small model and, unless you label its sheet, automatic labels. It is "
-    "not comparable with the paper, and not on the leaderboard. Of 289 scientific snippets, a "
-    "third of the papers fine-tune the predictor. Data: Newman et al., from an Apache-2.0 "
-    "repository.",
+    "not comparable with the paper, and not on the leaderboard. There are 289 scientific "
+    "snippets, and those from a third of the papers fine-tune the predictor. Data: Newman et al., "
+    "from an Apache-2.0 repository.",
     _qa,
     (
         SourceFile(

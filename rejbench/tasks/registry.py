@@ -26,8 +26,8 @@ TASKS = {
 }
 _FAMILIES = ("begin", "evouna-nq")  # each stands for its generators' tasks
 # The code that predictions depend on. dvc.yaml lists the same.
-PREDICTION_CODE = ("arrays.py", "fields.py", "predictions.py", "tasks")
-TEXT_CODE = ("text", "words.py")
+PREDICTION_CODE = ("arrays.py", "fields.py", "predictions.py", "tasks", "words.py")
+TEXT_CODE = ("files", "text")
 
 
 def get_tasks(names: Iterable[str]) -> dict[str, Task]:

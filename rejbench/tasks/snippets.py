@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rejbench.errors import InputError, naming
 from rejbench.words import RULES
 
+_SEPARATOR = " [SEP] "
 _CATEGORIES = ("DONE", "UNNECESSARY", "IMPOSSIBLE")
 
 
@@ -18,7 +19,22 @@ class Snippet(NamedTuple):
 
 
 def _input(title: str, section: str, before: str, sentence: str, after: str) -> str:
-    return " [SEP] ".join(part.strip() for part in (title, section, before, sentence, after))
+    return _SEPARATOR.join(part.strip() for part in (title, section, before, sentence, after))
+
+
+def keeping_its_sentence(snippet: Snippet, fits: Callable[[str], bool]) -> Snippet:
+    """A model cuts a long input's end, so the context before the sentence gives way first."""
+    if fits(snippet.input) or snippet.input.count(_SEPARATOR) != 4:
+        return snippet
+    title, section, before, sentence, after = snippet.input.split(_SEPARATOR)
+    while before and not fits(_input(title, section, before, sentence, "")):
+        before = " ".join(before.split()[5:])
+    return snippet._replace(input=_input(title, section, before, sentence, after))
+
+
+def unchanged(text: str) -> str:
+    """The output that only copies an input's sentence."""
+    return f"UNNECESSARY #### {''.join(text.split(_SEPARATOR)[3:4])}"
 
 
 def _answer(output: str) -> str:

@@ -42,7 +42,8 @@ class FrozenEncoder:
                 vectors = self._vectors(tokens, path)
             except sqlite3.Error as error:
                 raise InputError(f"{error}; this cache may be deleted") from None
-        given, made = (np.stack([vectors[pair[part]] for pair in pairs]) for part in (0, 1))
+        both = np.array([vectors[text] for pair in pairs for text in pair], np.float32)
+        given, made = both.reshape(len(pairs), 2, self._encoder.width).swapaxes(0, 1)
         own = [] if rows.features is None else [rows.features]
         features = np.column_stack([*own, given, made, (given * made).sum(axis=1)])
         cuts = ([tokens[text].cut[0] for text in pair] for pair in pairs)

@@ -43,6 +43,7 @@ class Generator:
         self.limit = token_limit(self._model, self._tokenizer) - max_new_tokens * self._causal
         if self.limit < 2 or max_new_tokens >= getattr(config, "max_position_embeddings", 2**62):
             raise InputError(f"{name} has no room for {max_new_tokens} new tokens: ask for fewer")
+        self.unknown = self._tokenizer.unk_token
         # A causal model goes on from the prompt's end, so it loses the start.
         self._tokenizer.truncation_side = "left" if self._causal else "right"
 
@@ -83,7 +84,10 @@ class Generator:
         return sequence[len(prompt.ids) if self._causal else 1 :]
 
     def _text(self, prompt: Prompt, sequence: list[int]) -> str:
-        return self._tokenizer.decode(self._output(prompt, sequence), True).strip()
+        """The mark for an unknown token stays, or a word would silently lose letters."""
+        hidden = {*self._tokenizer.all_special_ids} - {self._tokenizer.unk_token_id} | {*self._ends}
+        shown = [token for token in self._output(prompt, sequence) if token not in hidden]
+        return self._tokenizer.decode(shown).strip()
 
     def _logprobs(self, prompt: Prompt, sequence: list[int]) -> list[float]:
         """From a teacher-forced pass over this row alone, which no padding or penalty can move."""

@@ -67,4 +67,8 @@ def generate_all(
         notes.append(f"{cut:,} inputs were cut to the generator's {generator.limit} tokens.")
     if cut := sum(row.output_cut for row in outputs):
         notes.append(f"{cut:,} outputs were stopped at {decoding.max_new_tokens} new tokens.")
+    if marked := sum(generator.unknown in row.output for row in outputs if generator.unknown):
+        notes.append(
+            f"{marked:,} outputs have {generator.unknown} for letters that the model lacks."
+        )
     return outputs, notes

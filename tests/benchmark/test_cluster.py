@@ -21,13 +21,21 @@ from rejbench.errors import Unavailable
 from tests.samples import classifier_rows
 
 MINE = """
-import os, signal
+import functools, os, signal
 import numpy as np
 from beside import sharpen
 
+@functools.lru_cache
+def exponent(seed):
+    return np.random.default_rng(seed).uniform(1, 2)
+
 class Mine:
+    @functools.cached_property
+    def power(self):
+        return exponent(self.seed)
+
     def fit(self, train, validation, *, seed):
-        self.power = np.random.default_rng(seed).uniform(1, 2)
+        self.seed = seed
         self.notes = [f"{os.getpid()} {os.getcwd()}"]
         if (fuse := os.environ.get("FUSE")) and seed == 2 and os.path.exists(fuse):
             os.remove(fuse)
@@ -150,6 +158,25 @@ def test_results_equal_the_local_runs_even_when_a_worker_is_killed(running, mine
     for result in (remote, survived):
         pd.testing.assert_frame_equal(result.scores, local.scores, check_exact=True)
         pd.testing.assert_frame_equal(result.summary, local.summary, check_exact=True)
+
+
+def test_a_method_that_crashes_its_workers_fails_alone(running):
+    class Crashing:
+        def fit(self, train, validation, *, seed):
+            if seed == 3:
+                os._exit(1)
+
+        def score(self, rows):
+            return rows.confidence
+
+    with Client(running.address, set_as_default=False) as client:
+        client.run_on_scheduler(
+            lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0)
+        )
+    running.add_workers(1)
+    result = compare(classifier_rows(), methods=[Crashing], scheduler=running.address)
+    assert "each worker that tried it died" in result.failures["rows", "Crashing"]
+    assert set(result.summary.method) == {"maxprob"}
 
 
 def test_a_scheduler_that_stops_midway_is_an_error_and_not_a_wait(running):

@@ -67,6 +67,12 @@ def test_bad_cells_are_named(tmp_path, cells, message):
         read_rows(tmp_path / "a.csv", ColumnOptions())
 
 
+def test_a_labellers_own_columns_are_not_read():
+    frame = pd.DataFrame({"output": ["a", "b"], "correct": [1, 0], "Alternative 2": ["c", ""]})
+    frame = frame.assign(**{"Alternative wording": ["", "fixed"], "label": ["x", ""]})
+    assert list(read_rows(frame, ColumnOptions()).rows.alternatives) == [("c",), ()]
+
+
 def test_text_survives_an_archive(tmp_path):
     rows = Predictions(inputs=INPUTS, outputs=OUTPUTS, alternatives=[OUTPUTS[:n] for n in range(5)])
     write_predictions(tmp_path / "rows.npz", rows, {})

@@ -9,7 +9,13 @@ import pandas as pd
 import pytest
 
 from rejbench.tasks.registry import TASKS, get_tasks
-from rejbench.tasks.snippets import choi_snippet, matches, qa_snippet, read_snippets
+from rejbench.tasks.snippets import (
+    choi_snippet,
+    keeping_its_sentence,
+    matches,
+    qa_snippet,
+    read_snippets,
+)
 from rejbench.text.generator import Generator
 from tests.tiny import sentences
 
@@ -103,6 +109,12 @@ def test_qa_decontexts_offsets_are_characters():
     record |= {"sentence": "It ran.", "sentence_start_idx": 3, "sentence_end_idx": 10}
     snippet = qa_snippet(record | {"snippet_rewrite": "É ran.", "paper_id": "1"})
     assert snippet == ("T [SEP] S [SEP] É. [SEP] It ran. [SEP] Z.", ["DONE #### É ran."], "1")
+
+
+def test_a_long_input_loses_context_and_keeps_its_sentence():
+    snippet = choi_snippet(choi_record(before="far " * 99 + "near. "))
+    kept = keeping_its_sentence(snippet, lambda text: len(text.split()) <= 20).input.split()[:20]
+    assert "near. [SEP] She moved to Łódź. [SEP]" in " ".join(kept)
 
 
 def test_impossible_matches_only_impossible():

@@ -27,7 +27,8 @@ def step_by_step(folder, kind, text, limit):
         best = output.logits[0, -1].double().log_softmax(0).max(0)
         made.append(best.indices.item())
         logprobs.append(best.values.item())
-    return tokenizer.decode(made, skip_special_tokens=True), logprobs
+    hidden = (tokenizer.eos_token_id, tokenizer.pad_token_id)
+    return tokenizer.decode([token for token in made if token not in hidden]), logprobs
 
 
 @pytest.mark.parametrize(("kind", "seed"), [("t5", 3), ("gpt2", 0)])
