@@ -42,3 +42,4 @@ release-check: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(VENV)/bin/python -m tests.benchmarks reports/kernels
+	$(VENV)/bin/python -m tests.benchmarks.growth reports/growth

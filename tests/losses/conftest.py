@@ -1,38 +1,20 @@
-import importlib.util
-import subprocess
-import sys
-from pathlib import Path
 from types import SimpleNamespace
 
-import pybind11
 import pytest
 import torch
 
 from rejbench import _C
 from rejbench.losses import launch
+from tests import extension
 
-ROOT = Path(__file__).parents[2]
 GPU = ["cuda"] if torch.cuda.is_available() else []
 
 
 @pytest.fixture(scope="session")
 def host_cuda():
-    """The extension with csrc/cuda.cu compiled for host threads. Later runs reuse the build."""
-    build = ROOT / "build" / f"host-cuda-{sys.implementation.cache_tag}"
-    options = {
-        "REJBENCH_EMULATE_CUDA": "ON",
-        "CMAKE_CXX_FLAGS": "-O1",
-        "Python_EXECUTABLE": sys.executable,
-        "pybind11_DIR": pybind11.get_cmake_dir(),
-    }
-    defines = [f"-D{name}={value}" for name, value in options.items()]
-    subprocess.run(["cmake", "-GNinja", "-S", ROOT, "-B", build, *defines], check=True)
-    subprocess.run(["cmake", "--build", build], check=True)
-    spec = importlib.util.spec_from_file_location("host._C", next(build.glob("_C.*.so")))
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    assert module.cuda_targets == "host"
-    return module
+    if _C.cuda_targets == "host":  # under the sanitizers
+        return _C
+    return extension.load("host._C", extension.build("host-cuda", "-O1"))
 
 
 @pytest.fixture(params=_C.instruction_sets())

@@ -1,10 +1,5 @@
 """A real `dvc repro` of a small configuration, in a temporary copy."""
 
-import os
-import re
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -13,44 +8,15 @@ import yaml
 
 from rejbench.pipeline import stages
 from rejbench.pipeline.params import read_params
-
-ROOT = Path(__file__).parents[2]
+from rejbench.tasks.registry import TASKS
+from rejbench.tasks.task import Task
+from tests.pipeline.project import ROOT, make_project, run, stages_run
+from tests.tiny import text_rows
 
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    for name in ("rejbench", "csrc"):
-        shutil.copytree(ROOT / name, tmp_path / name)
-    shutil.copy(ROOT / "dvc.yaml", tmp_path)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "site-cache"))
-    Path(".dvc").mkdir()
-    Path(".dvc/config").write_text((ROOT / ".dvc/config").read_text() + "    no_scm = true\n")
-    shutil.copy(ROOT / ".dvcignore", tmp_path)
-    params = yaml.safe_load((ROOT / "params.yaml").read_text())
-    params["tasks"] = {"digits": {"costs": {"surrogate": [0.1]}}, "imdb": {}}
-    params["families"] = {"all": ["maxprob", "cross-entropy", "surrogate"]}
-    params["network"] |= {"hidden": [8], "epochs": 2}
-    params["studies"] = {"task": "digits", "alphas": [2]}
-    params["synthetic"] |= {"rows": 100, "steps": 2}
-    params["evaluation"]["bootstrap"] = 50
-
-    def configure(**changes):
-        Path("params.yaml").write_text(yaml.safe_dump(params | {"workers": 1} | changes))
-
-    configure()
-    return configure
-
-
-def run(command):
-    done = subprocess.run(command.split(), capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
-def stages_run(said):
-    return set(re.findall(r"Running stage '(.+)'", said)) - {"download"}
+    return make_project(tmp_path, monkeypatch)
 
 
 def test_repro(project):
@@ -103,3 +69,20 @@ def test_a_stale_extension_is_noticed(project):
     Path("csrc/formulas.h").write_text("// edited")
     with pytest.raises(ValueError, match="csrc has changed"):
         stages.require_current_extension()
+
+
+def test_the_text_pipelines_stages(project, tiny, monkeypatch):
+    params = yaml.safe_load((ROOT / "text/params.yaml").read_text())
+    params["tasks"], params["workers"] = {"begin-ctrl": {"encoder": tiny("bert")}}, 1
+    params["families"]["text"] = ["maxprob", "logistic"]
+    params["fine_tune"], params["fine_tuning"]["epochs"] = {"begin-ctrl": tiny("t5")}, 1
+    Path("params.yaml").write_text(yaml.safe_dump(params))
+    monkeypatch.setitem(TASKS, "begin-ctrl", Task("", lambda *_: text_rows(100)))
+    params = read_params()
+    stages.predict(params, "begin-ctrl")
+    stages.score(params, "begin-ctrl", "text")
+    stages.fine_tune(params, "begin-ctrl")
+    stages.plain_report(params, "report")
+    methods = set(pd.read_csv("report/summary.csv").method)
+    assert methods == {"accept-all", "logistic", "fine-tuned-cross-entropy", "fine-tuned-surrogate"}
+    assert text_rows(100).outputs[0] not in Path("report/README.md").read_text()

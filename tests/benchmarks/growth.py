@@ -1,0 +1,94 @@
+"""Time and memory against rows: python -m tests.benchmarks.growth FOLDER [ROWS]..."""
+
+import math
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from rejbench.machine import processor
+from tests.samples import classifier_arrays
+
+# One of each kind of work: formulas, tuning, neighbours, trees and the networks' trainer.
+METHODS = ("maxprob", "temperature", "trust-score", "logistic", "boosted-trees", "cross-entropy")
+SIZES = (10_000, 100_000, 1_000_000)
+
+
+def write_rows(path, count):
+    logits, labels = classifier_arrays(count, classes=5)
+    features = logits @ np.random.default_rng(1).normal(size=(5, 4))
+    columns = [
+        pd.DataFrame(logits).add_prefix("logit_"),
+        pd.DataFrame(features).add_prefix("feature_"),
+    ]
+    pd.concat(columns, axis=1).assign(label=labels).to_csv(path, index=False, float_format="%.6g")
+
+
+def measure(*arguments):
+    """Seconds, and the peak in MB over the command and its workers, counting shared pages once."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(
+        [sys.executable, "-m", "rejbench", *arguments], stdout=subprocess.DEVNULL
+    )
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_full_info().pss for member in family))
+        time.sleep(min(0.5, 0.02 + (time.perf_counter() - start) / 100))
+    assert process.returncode == 0
+    return time.perf_counter() - start, peak / 1e6
+
+
+def table(sizes, figures):
+    lines = ["| rows | seconds | growth | n log n allows | peak MB | growth | n allows | |"]
+    lines += [
+        "| --: " * 7 + "| --- |",
+        f"| {sizes[0]:,} | {figures[0][0]:.1f} | | | {figures[0][1]:,.0f} | | | |",
+    ]
+    for (small, before), (large, after) in pairwise(zip(sizes, figures, strict=True)):
+        slower, larger, more = after[0] / before[0], after[1] / before[1], large / small
+        allowed = more * math.log(large) / math.log(small)
+        verdict = "met" if slower <= allowed and larger <= more else "MISSED"
+        lines.append(
+            f"| {large:,} | {after[0]:.1f} | {slower:.1f}× | {allowed:.1f}× | {after[1]:,.0f} | "
+            f"{larger:.1f}× | {more:g}× | {verdict} |"
+        )
+    return "\n".join(lines)
+
+
+def main(folder, sizes):
+    comparing, applying = [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        model = f"{scratch}/rejector"
+        for count in sizes:
+            write_rows(rows := f"{scratch}/{count}.csv", count)
+            if count == sizes[0]:
+                measure("fit", rows, "--method=ensemble", "--precision=0.95", f"--out={model}")
+            applying.append(measure("apply", model, rows, f"--out={scratch}/{count}-accepted.csv"))
+            methods = [f"--method={method}" for method in METHODS]
+            comparing.append(measure("compare", rows, *methods, f"--out={scratch}/{count}"))
+    parts = [
+        "# Growth with the number of rows",
+        f"From `python -m tests.benchmarks.growth`, on {processor()}. Each figure is one run of "
+        "the whole command, start-up included, on a generated CSV file with 5 logits, 4 features "
+        "and a label. Growth is from the line above.",
+        "## compare",
+        f"With {', '.join(METHODS)}, at the default settings.",
+        table(sizes, comparing),
+        "## apply",
+        f"With an `ensemble` that was fitted on {sizes[0]:,} rows.",
+        table(sizes, applying),
+    ]
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "README.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), [int(count) for count in sys.argv[2:]] or SIZES)

@@ -1,0 +1,49 @@
+"""The C++ and the CUDA source under the address and undefined-behaviour sanitizers."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests import extension
+
+FLAGS = "-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all"
+
+
+@pytest.fixture(scope="module")
+def sanitized():
+    """Runs Python code with the sanitized build as rejbench's extension."""
+    start = (
+        "import sys, rejbench; from tests.extension import load\n"
+        f"file = {str(extension.build('sanitized', FLAGS))!r}\n"
+        "sys.modules['rejbench._C'] = rejbench._C = load('rejbench._C', file)\n"
+    )
+    # Python was built without the sanitizer, whose runtime must come before C++'s.
+    runtimes = [
+        subprocess.check_output(["c++", f"-print-file-name={name}"], text=True).strip()
+        for name in ("libasan.so", "libstdc++.so")
+    ]
+    environment = os.environ | {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": "detect_leaks=0"}
+    return lambda code: subprocess.run(
+        [sys.executable, "-c", start + code],
+        cwd=extension.ROOT,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_the_kernels_are_clean(sanitized):
+    tests = ["-qsx", "tests/losses/test_values.py"]
+    done = sanitized(f"import pytest; sys.exit(pytest.main({tests}))")
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-6000:]
+
+
+def test_a_write_past_the_end_would_be_caught(sanitized):
+    done = sanitized(
+        "import torch; from rejbench.losses import arguments, launch\n"
+        "spec = arguments.make_spec('surrogate', 0.1, 3.5, None, 'mean')\n"
+        "launch.launch(torch.zeros(80), torch.ones(80) > 0, None, spec, True, torch.zeros(64))"
+    )
+    assert "AddressSanitizer: heap-buffer-overflow" in done.stderr
