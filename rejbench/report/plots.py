@@ -63,6 +63,7 @@ def _featured(summary: TaskSummary) -> list[str]:
         *_PAPERS,
         *own,
         "agreement",
+        "overlap",
         "ensemble",
         "ensemble-inputs",
         "ensemble-labels",
