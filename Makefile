@@ -36,7 +36,7 @@ test: $(INSTALLED)
 	$(VENV)/bin/lint-imports
 	$(VENV)/bin/pytest
 
-# What is too slow for `make test`, or needs the network: packages, sanitizers and a real model.
+# What is too slow for `make test`, or needs the network: packages, sanitizers, Dask, a real model.
 release-check: $(INSTALLED)
 	$(VENV)/bin/pytest tests/release
 

@@ -21,6 +21,13 @@ def _thousands(mark: str) -> str:
     return rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+"
 
 
+def listing(names: Any) -> str:
+    shown = [repr(name) for name in names]
+    if len(shown) > 12:
+        return f"{', '.join(shown[:3])}, ... {shown[-1]} ({len(shown)} in all)"
+    return ", ".join(shown)
+
+
 def cell_error(column: pd.Series, position: int, problem: str) -> InputError:
     value = column.iloc[position]
     empty = np.ndim(value) == 0 and (pd.isna(value) or not str(value).strip())

@@ -1,4 +1,4 @@
-"""What each column of a user's table means, and the Predictions that follow."""
+"""What each column of a user's table means, and which of its rows are read."""
 
 import re
 from collections import Counter
@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from rejbench.errors import BadValue, InputError
+from rejbench.errors import InputError
 from rejbench.fields import GENERATED_FIELDS
 from rejbench.files import cells
-from rejbench.files.cells import name_key
+from rejbench.files.cells import listing, name_key
+from rejbench.files.column_values import WIDE, Columns, read_fields
 from rejbench.files.tables import Table
 from rejbench.predictions import Predictions
 
@@ -32,8 +32,7 @@ ROLES = {
     "logit": "logits",
     "feature": "features",
 }
-_WIDE = ("probabilities", "logits", "features")
-_PREFIXES = (*_WIDE, "alternatives")
+_PREFIXES = (*WIDE, "alternatives")
 _FIELD_OF = ROLES | {name: name for name in ROLES.values()} | {"probability": "probabilities"}
 LABELLING = ("correct", "labels", "split", "groups")
 LABELLED_BY, AUTOMATIC = "labelled_by", "automatic"  # a heading, and how a rule's cells start
@@ -88,7 +87,7 @@ class ColumnOptions:
                 if name in _PREFIXES and not (is_score or is_summary)
                 else None
             )
-        return (name, "") if name not in _WIDE or found[1] == name else None
+        return (name, "") if name not in WIDE or found[1] == name else None
 
     def for_unlabelled_rows(self) -> "ColumnOptions":
         kept = {
@@ -116,9 +115,9 @@ def _natural(key: str) -> tuple:
     return (0, int(key), "") if re.fullmatch(r"-?\d+", key) else (1, 0, key)
 
 
-def _assign(table: Table, options: ColumnOptions) -> dict[str, dict[str, pd.Series]]:
+def _assign(table: Table, options: ColumnOptions) -> Columns:
     """By field, its columns by class or feature, in an order that the file's does not affect."""
-    found: dict[str, dict[str, pd.Series]] = {}
+    found: Columns = {}
     score_names = {name_key(name): name for name in options.directions}
     for heading, column in table.cells.items():
         roles = [role] if (role := options.role_of(heading)) else []
@@ -142,56 +141,6 @@ def _assign(table: Table, options: ColumnOptions) -> dict[str, dict[str, pd.Seri
     }
 
 
-def listing(names: Any) -> str:
-    shown = [repr(name) for name in names]
-    if len(shown) > 12:
-        return f"{', '.join(shown[:3])}, ... {shown[-1]} ({len(shown)} in all)"
-    return ", ".join(shown)
-
-
-def _matrix(columns: dict[str, pd.Series], separator: str) -> np.ndarray:
-    if "" in columns:
-        if len(columns) > 1:
-            raise InputError(f"column {columns[''].name!r} doubles the columns with that prefix")
-        return cells.number_lists(columns[""])
-    single = all(column.dtype == np.float32 for column in columns.values())
-    rows = len(next(iter(columns.values())))
-    matrix = np.empty((rows, len(columns)), np.float32 if single else np.float64)
-    for index, column in enumerate(columns.values()):
-        matrix[:, index] = cells.numbers(column, separator)
-    return matrix
-
-
-def _class_numbers(column: pd.Series, classes: list[str]) -> np.ndarray:
-    positions = pd.Index(classes).get_indexer(cells.names(column, classes))
-    cells.refuse_cells(column, positions < 0, f"the columns name the classes {listing(classes)}")
-    return positions
-
-
-def _located(error: BadValue, found: dict[str, dict[str, pd.Series]]) -> InputError:
-    """The same complaint, by the table's own column and row."""
-    columns = list(found.get(error.field.removeprefix("sum of "), {}).values())
-    if not columns:
-        return error
-    if len(error.place) == 1 and len(columns) > 1:
-        return InputError(
-            f"columns {columns[0].name!r} to {columns[-1].name!r}, row "
-            f"{columns[0].index[error.place[0]]} give {error.value:.6g}: {error.problem}"
-        )
-    column = columns[error.place[-1] if len(columns) > 1 else 0]
-    return cells.cell_error(column, error.place[0], error.problem)
-
-
-def _refuse_disjoint_classes(
-    found: dict[str, dict[str, pd.Series]], fields: dict[str, Any]
-) -> None:
-    if {"labels", "predicted"} <= fields.keys() and not np.isin(
-        fields["predicted"], fields["labels"]
-    ).any():
-        label, prediction = (found[name][""].name for name in ("labels", "predicted"))
-        raise InputError(f"columns {label!r} and {prediction!r} share no class: spell them alike")
-
-
 def _label_notes(table: Table) -> list[str]:
     return [
         f"{count:,} of the {len(column):,} labels are {source.lower()}. No person judged those."
@@ -211,9 +160,9 @@ def read_columns(table: Table, options: ColumnOptions, labelled: bool) -> Readin
     elif not found.keys() & {"predicted", "logits", "probabilities"}:
         found.pop("labels", None)  # nothing here is a class
     if not labelled:
-        return _read_fields(table, options, {n: c for n, c in found.items() if n not in LABELLING})
+        return _reading(table, options, {n: c for n, c in found.items() if n not in LABELLING})
     if not {"outputs", "correct"} <= found.keys():
-        return _read_fields(table, options, found)
+        return _reading(table, options, found)
 
     # People label a sheet of text over time, so some of its rows may have no label yet.
     judged = ~cells.blank(found["correct"][""])
@@ -221,67 +170,25 @@ def read_columns(table: Table, options: ColumnOptions, labelled: bool) -> Readin
         raise InputError(f"no row is labelled: put 1 or 0 in column {found['correct'][''].name!r}")
     table = Table(table.cells[judged], table.separator)
     found = {name: {k: c[judged] for k, c in own.items()} for name, own in found.items()}
-    reading, notes = _read_fields(table, options, found), _label_notes(table)
+    reading, notes = _reading(table, options, found), _label_notes(table)
     if left_out := (~judged).sum():
         notes.insert(0, f"{left_out:,} of {len(judged):,} rows are unlabelled, and were left out.")
     return replace(reading, positions=np.flatnonzero(judged), notes=notes)
 
 
-def _read_fields(
-    table: Table, options: ColumnOptions, found: dict[str, dict[str, pd.Series]]
-) -> Reading:
-    if table.separator != ",":
-        numeric = found.keys() & {*_WIDE, "confidence", "scores"}
-        cells.refuse_mixed_decimals([c for name in sorted(numeric) for c in found[name].values()])
-    fields: dict[str, Any] = {
-        name: _matrix(found[name], table.separator) for name in _WIDE if name in found
-    }
-    layout = {
-        name: [str(i) for i in range(values.shape[1])] if "" in found[name] else list(found[name])
-        for name, values in fields.items()
-    }
-    classes = layout.get("logits") or layout.get("probabilities")
-    if classes != layout.get("probabilities", classes):
-        raise InputError("the logit and probability columns name different classes")
-
-    def class_values(column: pd.Series) -> np.ndarray:
-        return _class_numbers(column, classes) if classes else cells.class_names(column)
-
-    readers: dict[str, Any] = {
-        "correct": cells.outcomes,
-        "labels": class_values,
-        "predicted": class_values,
-        "confidence": lambda column: cells.numbers(column, table.separator),
-        "split": cells.names,
-        "groups": cells.identifiers,
-        "inputs": cells.texts,
-        "outputs": cells.texts,
-        "token_logprobs": cells.token_lists,
-    }
-    fields |= {name: read(found[name][""]) for name, read in readers.items() if name in found}
-    if "alternatives" in found:
-        fields["alternatives"] = cells.text_lists(list(found["alternatives"].values()))
-    if not classes:
-        _refuse_disjoint_classes(found, fields)
-    named = [] if classes else sorted(fields.keys() & {"labels", "predicted"})
-    if all(re.fullmatch(r"-?\d{1,18}", key) for name in named for key in np.unique(fields[name])):
-        fields |= {name: fields[name].astype(np.int64) for name in named}
-    layout |= {"confidence": []} if "confidence" in found else {}
-    scores = {
-        name: options.directions[name] * cells.numbers(column, table.separator)
-        for name, column in found.get("scores", {}).items()
-    }
-    if not layout and not scores and not fields.keys() & GENERATED_FIELDS:
+def _reading(table: Table, options: ColumnOptions, found: Columns) -> Reading:
+    if not found.keys() & {*WIDE, "confidence", "scores", *GENERATED_FIELDS}:
         raise InputError(
             "there is nothing to score by: add confidence, prob_*, logit_*, feature_* or output "
             f"columns, or name one with --column or --score. It has {listing(table.cells.columns)}"
         )
-    try:
-        rows = Predictions(**fields, scores=scores or None)
-    except BadValue as error:
-        raise _located(error, found) from None
-
-    account = [f"{name}: {listing([c.name for c in found[name].values()])}" for name in fields]
+    rows, layout = read_fields(found, table.separator, options.directions)
+    classes = found.keys() & {"logits", "probabilities"}
+    account = [
+        f"{name}: {listing([column.name for column in columns.values()])}"
+        for name, columns in found.items()
+        if name != "scores"
+    ]
     account += [
         f"score, {'higher' if options.directions[name] > 0 else 'lower'} is better: {column.name!r}"
         for name, column in found.get("scores", {}).items()
@@ -294,5 +201,5 @@ def _read_fields(
         better = "the class columns" if classes else "token_logprobs"
         account.append(f"maxprob ranks by {better}, not by confidence")
     places = {heading: place for place, heading in enumerate(table.cells.columns)}
-    orders = [[places[column.name] for column in found.get(name, {}).values()] for name in _WIDE]
+    orders = [[places[column.name] for column in found.get(name, {}).values()] for name in WIDE]
     return Reading(rows, layout, account, table, any(order != sorted(order) for order in orders))

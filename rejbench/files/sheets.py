@@ -10,8 +10,8 @@ import pandas as pd
 
 from rejbench.errors import InputError, naming
 from rejbench.files import cells
-from rejbench.files.cells import name_key
-from rejbench.files.columns import AUTOMATIC, LABELLED_BY, ColumnOptions, listing
+from rejbench.files.cells import listing, name_key
+from rejbench.files.columns import AUTOMATIC, LABELLED_BY, ColumnOptions
 from rejbench.files.tables import Table, file_kind, read_lines, read_table
 from rejbench.files.writing import write_table
 
