@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
@@ -52,6 +53,8 @@ class LocalPool:
         return entrant
 
     def map(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Sequence) -> Iterator:
+        # loky takes the loading of torch for a leak, and harmlessly starts another worker.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
         parallel = Parallel(
             min(self._workers, len(jobs)),
             backend="loky",
