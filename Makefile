@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 INSTALLED := $(VENV)/installed-cuda-$(or $(REJBENCH_CUDA),AUTO)
 FASHION_MNIST := $(VENV)/share/datasets/fashion-mnist
 
-.PHONY: install repro text test release-check benchmark benchmark-changes
+.PHONY: install repro text test release-check benchmark benchmark-changes certificates
 
 install: $(INSTALLED)
 
@@ -43,6 +43,9 @@ release-check: $(INSTALLED)
 benchmark: $(INSTALLED)
 	$(VENV)/bin/python -m tests.benchmarks reports/kernels
 	$(VENV)/bin/python -m tests.benchmarks.growth reports/growth
+
+certificates: $(INSTALLED)
+	$(VENV)/bin/python -m tests.benchmarks.certificates reports/certificates
 
 # After `make repro`, whose store it starts from.
 benchmark-changes: $(INSTALLED)

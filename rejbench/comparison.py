@@ -44,6 +44,8 @@ class Comparison:
         The same values for each run.
     comparisons : DataFrame
         Each method's paired difference in aurc from the baseline.
+    segments : DataFrame
+        Where rows have segments: each one's precision and coverage, and which is the worst.
     scores : DataFrame
         Every method's score for every test row.
     failures : dict
@@ -62,6 +64,7 @@ class Comparison:
         self.summary: pd.DataFrame = results.summary
         self.runs: pd.DataFrame = results.runs
         self.comparisons: pd.DataFrame = results.comparisons
+        self.segments: pd.DataFrame = results.segments
         self.failures = {(task, method): trace for task, method, trace in results.failures}
 
     @cached_property

@@ -11,7 +11,8 @@ from rejbench.errors import BadValue, InputError
 GENERATED_FIELDS = frozenset({"outputs", "token_logprobs", "alternatives"})
 OUTPUT_FIELDS = GENERATED_FIELDS | {"confidence", "logits", "probabilities", "predicted", "scores"}
 INPUT_FIELDS = frozenset({"features", "inputs"})
-FIELDS = tuple(sorted({"correct", "labels", "groups", "split", *OUTPUT_FIELDS, *INPUT_FIELDS}))
+_PROTOCOL_FIELDS = frozenset({"correct", "labels", "groups", "split", "segments"})
+FIELDS = tuple(sorted(_PROTOCOL_FIELDS | OUTPUT_FIELDS | INPUT_FIELDS))
 
 PARTS = ("train", "validation", "calibration", "test")
 _PART_NAMES = {part: part for part in PARTS} | {
@@ -43,7 +44,14 @@ def two_class_probabilities(positive: np.ndarray) -> np.ndarray:
     return np.column_stack([np.maximum(negative, 0), positive])
 
 
-def checked_fields(given: dict[str, Any]) -> tuple[dict[str, Any], int]:
+def checked_classes(given: Any) -> np.ndarray:
+    classes = _names("classes", given)
+    if len(set(classes.tolist())) < len(classes):
+        raise InputError("classes repeats a name")
+    return classes
+
+
+def checked_fields(given: dict[str, Any], classes: np.ndarray | None) -> tuple[dict[str, Any], int]:
     """The fields to store, and their number of rows."""
     fields = {name: _CHECKS[name](name, values) for name, values in given.items()}
     lengths = {name: len(values) for name, values in fields.items() if name != "scores"}
@@ -53,12 +61,16 @@ def checked_fields(given: dict[str, Any]) -> tuple[dict[str, Any], int]:
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         raise InputError(f"every field needs the same number of rows, but {counts}")
-    _derive(fields)
+    _derive(fields, classes)
     return fields, next(iter(lengths.values()))
 
 
-def _derive(fields: dict[str, Any]) -> None:
+def _derive(fields: dict[str, Any], classes: np.ndarray | None) -> None:
     table = fields.get("logits", fields.get("probabilities"))
+    if classes is not None and (table is None or table.shape[1] != len(classes)):
+        raise InputError(
+            f"classes has {len(classes)} names, so logits or probabilities need as many columns"
+        )
     if table is None:
         _check_class_names(fields)
         if "token_logprobs" in fields and "confidence" not in fields:
@@ -67,7 +79,10 @@ def _derive(fields: dict[str, Any]) -> None:
         if fields.get("probabilities", table).shape != table.shape:
             raise InputError("logits and probabilities have different numbers of classes")
         for name in fields.keys() & {"predicted", "labels"}:
-            fields[name] = _class_positions(name, fields[name], table.shape[1])
+            if classes is None:
+                fields[name] = _class_positions(name, fields[name], table.shape[1])
+            else:
+                fields[name] = _named_positions(name, fields[name], classes)
         # The first of tied classes. Using the outcome to settle a tie would hand it to methods.
         fields.setdefault("predicted", table.argmax(axis=1))
         if "confidence" not in fields:
@@ -80,6 +95,15 @@ def _derive(fields: dict[str, Any]) -> None:
         if table is not None and differs.any():  # the predictor may have chosen another of a tie
             differs[differs] = ~_tied_at_the_top(table[differs], fields["labels"][differs])
         refuse("correct", given, differs, "the prediction and the label say otherwise")
+
+
+def _named_positions(name: str, given: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    places = {UNKNOWN_CLASS: UNKNOWN_CLASS} if name == "labels" else {}
+    places |= {own: place for place, own in enumerate(classes.tolist())}
+    found, which = np.unique(given, return_inverse=True)
+    is_known = np.array([own in places for own in found.tolist()], bool)
+    refuse(name, given, ~is_known[which], f"the classes are {str(classes.tolist())[:200]}")
+    return np.array([places[own] for own in found.tolist()], np.int64)[which]
 
 
 def _class_positions(name: str, given: np.ndarray, classes: int) -> np.ndarray:
@@ -235,5 +259,6 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "alternatives": _alternatives,
     "scores": _scores,
     "groups": _names,
+    "segments": _names,
     "split": _split,
 }

@@ -13,7 +13,15 @@ import numpy as np
 from rejbench.arrays import as_numbers, as_outcomes
 from rejbench.errors import InputError
 
-__all__ = ["augrc", "aurc", "auroc", "coverage_at_precision", "naurc"]
+__all__ = [
+    "augrc",
+    "aurc",
+    "auroc",
+    "coverage_at_precision",
+    "fpr_at_tpr",
+    "naurc",
+    "precision_at_coverage",
+]
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,11 @@ class Ranking:
         levels = rising[starts]
         errors = len(wrong) - np.searchsorted(wrong, levels)
         return cls(levels[::-1].astype(np.float64), (len(scores) - starts)[::-1], errors[::-1])
+
+    @classmethod
+    def of_scores(cls, scores: np.ndarray) -> "Ranking":
+        """For what needs no outcomes."""
+        return cls.of(scores, np.ones(len(scores), bool))
 
     @property
     def rows(self) -> int:
@@ -88,6 +101,23 @@ class Ranking:
     def coverage_at_precision(self, precision: float) -> float:
         level = self.last_level_reaching(precision)
         return 0.0 if level is None else float(self.accepted[level] / self.rows)
+
+    def first_level_covering(self, coverage: float) -> int:
+        if not 0 < coverage <= 1:
+            raise InputError(f"coverage must lie in (0, 1], not {coverage}")
+        return int(np.searchsorted(self.accepted / self.rows, coverage))
+
+    def precision_at_coverage(self, coverage: float) -> float:
+        level = self.first_level_covering(coverage)
+        return float((self.accepted[level] - self.errors[level]) / self.accepted[level])
+
+    def fpr_at_tpr(self, tpr: float) -> float:
+        if not 0 < tpr <= 1:
+            raise InputError(f"tpr must lie in (0, 1], not {tpr}")
+        if self.wrong in (0, self.rows):
+            return math.nan
+        right = self.accepted - self.errors
+        return float(self.errors[np.searchsorted(right / right[-1], tpr)] / self.wrong)
 
 
 def aurc(scores: Any, correct: Any) -> float:
@@ -210,6 +240,57 @@ def coverage_at_precision(scores: Any, correct: Any, *, precision: float) -> flo
     0.75
     """
     return Ranking.of(scores, correct).coverage_at_precision(precision)
+
+
+def precision_at_coverage(scores: Any, correct: Any, *, coverage: float) -> float:
+    """The precision of the strictest threshold that reaches this coverage. Ties count whole.
+
+    Parameters
+    ----------
+    scores : array of shape (rows,)
+        Higher is accepted sooner.
+    correct : array of shape (rows,)
+        Which outputs are right: bool, 0/1 or ±1.
+    coverage : float
+        In (0, 1].
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from rejbench.metrics import precision_at_coverage
+    >>> round(precision_at_coverage([4, 3, 2, 1], [1, 0, 1, 0], coverage=0.75), 4)
+    0.6667
+    """
+    return Ranking.of(scores, correct).precision_at_coverage(coverage)
+
+
+def fpr_at_tpr(scores: Any, correct: Any, *, tpr: float = 0.95) -> float:
+    """The share of wrong outputs that pass the strictest threshold for a share of the right ones.
+
+    Parameters
+    ----------
+    scores : array of shape (rows,)
+        Higher is accepted sooner. Ties count whole.
+    correct : array of shape (rows,)
+        Which outputs are right: bool, 0/1 or ±1.
+    tpr : float, default 0.95
+        The share of right outputs to accept, in (0, 1].
+
+    Returns
+    -------
+    float
+        Lower is better. NaN if the rows have only one outcome.
+
+    Examples
+    --------
+    >>> from rejbench.metrics import fpr_at_tpr
+    >>> fpr_at_tpr([4, 3, 2, 1], [1, 0, 1, 0], tpr=0.95)
+    0.5
+    """
+    return Ranking.of(scores, correct).fpr_at_tpr(tpr)
 
 
 def rejection_loss(accepted: np.ndarray, correct: np.ndarray, *, cost: float) -> float:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from rejbench.errors import InputError
-from rejbench.fields import FIELDS, checked_fields, softmax
+from rejbench.fields import FIELDS, checked_classes, checked_fields, softmax
+from rejbench.torch_outputs import collect
 
 
 class Predictions:
@@ -43,6 +44,11 @@ class Predictions:
         Rows of one group stay in one part of a split.
     split : array of str, optional
         Each row's part: train, validation, calibration or test.
+    segments : array, optional
+        A subgroup for each row, such as a region, to report or certify by. Methods never see it.
+    classes : array of shape (classes,), optional
+        The name of each column of the logits or probabilities, such as a classifier's `classes_`.
+        `predicted` and `labels` are then given as these names, and read back as columns.
 
     Examples
     --------
@@ -65,6 +71,8 @@ class Predictions:
     scores: Mapping[str, np.ndarray] | None
     groups: np.ndarray | None
     split: np.ndarray | None
+    segments: np.ndarray | None
+    classes: np.ndarray | None
 
     _names_its_answers: bool  # whether `predicted` was given, and not derived
 
@@ -85,12 +93,48 @@ class Predictions:
         scores: Mapping[str, Any] | None = None,
         groups: Any = None,
         split: Any = None,
+        segments: Any = None,
+        classes: Any = None,
     ) -> None:
         arguments = locals()
         given = {name: arguments[name] for name in FIELDS if arguments[name] is not None}
-        self._store(*checked_fields(given), predicted is not None)
+        classes = None if classes is None else _read_only(checked_classes(classes))
+        self._store(*checked_fields(given, classes), predicted is not None, classes)
 
-    def _store(self, fields: dict[str, Any], rows: int, names_its_answers: bool) -> None:
+    @classmethod
+    def from_torch(
+        cls, model: Any, loader: Iterable, *, features: str | None = None
+    ) -> "Predictions":
+        """Run a torch classifier over a loader, in evaluation mode. The model is left as it was.
+
+        Parameters
+        ----------
+        model : torch.nn.Module
+            Returns logits, or a tuple or mapping that has them. One logit stands for two classes.
+        loader : iterable
+            Of inputs, of (inputs, labels), or of the model's keyword arguments with `labels`.
+        features : str, optional
+            A layer in `model.named_modules()`, whose flattened outputs become the features.
+
+        Returns
+        -------
+        Predictions
+
+        Examples
+        --------
+        >>> import torch
+        >>> from rejbench import Predictions
+        >>> model = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.Linear(8, 3))
+        >>> loader = [(torch.ones(5, 4), torch.zeros(5))] * 2
+        >>> Predictions.from_torch(model, loader, features="0").features.shape
+        (10, 8)
+        """
+        return cls(**collect(model, loader, features))  # type: ignore[arg-type]
+
+    def _store(
+        self, fields: dict[str, Any], rows: int, names_its_answers: bool, classes: np.ndarray | None
+    ) -> None:
+        object.__setattr__(self, "classes", classes)
         self._fields = {name: _read_only(values) for name, values in fields.items()}
         self._rows, self._names_its_answers = rows, names_its_answers
         for name in FIELDS:
@@ -120,15 +164,15 @@ class Predictions:
             else values[pick]
             for name, values in self._fields.items()
         }
-        return _restore(fields, len(positions), self._names_its_answers)
+        return _restore(fields, len(positions), self._names_its_answers, self.classes)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in FIELDS:
+        if name in FIELDS or name == "classes":
             raise AttributeError(f"{name} is read-only: make new Predictions")
         object.__setattr__(self, name, value)
 
     def __reduce__(self) -> tuple:
-        return _restore, (self._fields, self._rows, self._names_its_answers)
+        return _restore, (self._fields, self._rows, self._names_its_answers, self.classes)
 
     def __repr__(self) -> str:
         return f"Predictions({self._rows} rows: {', '.join(self._fields)})"
@@ -143,9 +187,11 @@ def _read_only(values: Any) -> Any:
     return view
 
 
-def _restore(fields: dict[str, Any], rows: int, names_its_answers: bool) -> Predictions:
+def _restore(
+    fields: dict[str, Any], rows: int, names_its_answers: bool, classes: np.ndarray | None = None
+) -> Predictions:
     restored = Predictions.__new__(Predictions)
-    restored._store(fields, rows, names_its_answers)
+    restored._store(fields, rows, names_its_answers, classes)
     return restored
 
 
@@ -191,4 +237,4 @@ def per_sequence(rows: Predictions, summary: Callable[[np.ndarray], Any]) -> np.
 
 
 def with_fields(rows: Predictions, **fields: Any) -> Predictions:
-    return _restore(rows._fields | fields, len(rows), rows._names_its_answers)
+    return _restore(rows._fields | fields, len(rows), rows._names_its_answers, rows.classes)

@@ -9,26 +9,39 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rejbench.deploy.calibration import set_threshold
+from rejbench.deploy.audits import Audit, audit
+from rejbench.deploy.calibration import calibrate
 from rejbench.deploy.choice import Fitted, fit_and_choose
+from rejbench.deploy.description import fitted_precision
+from rejbench.deploy.drift import Reference
+from rejbench.deploy.goal import Goal
 from rejbench.deploy.origins import origin_of, restore_method, why_unsavable
-from rejbench.deploy.schema import Schema
+from rejbench.deploy.schema import Schema, class_names
+from rejbench.deploy.strata import as_fitted, row_thresholds, strata_of
 from rejbench.devices import check_spelling, using_device
 from rejbench.errors import InputError, naming
 from rejbench.methods.loading import load_methods
 from rejbench.methods.registry import BUILT_IN
+from rejbench.predictions import Predictions
 from rejbench.progress import say
 from rejbench.settings import Costs, NetworkSettings
 from rejbench.storage.rejectors import read_rejector, write_rejector
 from rejbench.tables.columns import Reading
+from rejbench.tables.partly_labelled import read_labels
 from rejbench.tables.reading import announce, read_rows, require_usable
 from rejbench.tables.roles import ColumnOptions
+from rejbench.thresholds import ACCEPT_NOTHING
 
 if TYPE_CHECKING:
     from rejbench.text.embeddings import FrozenEncoder
 
 _FEWEST_ROWS = 10
-_SETTINGS = ("precision", "confidence_level", "cost", "seed")
+_GOAL = ("precision", "coverage", "cost", "confidence_level", "by")
+_LEAST_AUDIT_LEVEL = 0.95
+
+
+def _name_of(data: Any) -> str:
+    return str(data) if isinstance(data, (str, PathLike)) else "rows"
 
 
 def _frozen_encoder(name: str | PathLike) -> "FrozenEncoder":
@@ -54,7 +67,11 @@ class Rejector:
         Anything that `compare` takes, or a list to choose from on validation rows. By default, it
         chooses among the built-in methods that apply.
     precision : float, optional
-        The share of accepted outputs that must be right. Give this or `cost`.
+        The share of accepted outputs that must be right. Give this, `coverage` or `cost`.
+    by : {"predicted", "segments"}, optional
+        Certify the precision in each predicted class, or in each segment, all at once.
+    coverage : float, optional
+        The share of outputs to accept. The rest go to review, and `precision_` is certified.
     confidence_level : float or None, default 0.95
         How sure the certificate of the precision is. None fits the threshold without certifying.
     cost : float, optional
@@ -68,8 +85,11 @@ class Rejector:
 
     Attributes
     ----------
-    threshold_ : float
-        A row is accepted when its score exceeds this.
+    threshold_ : float or dict
+        A row is accepted when its score exceeds this. With `by`, one for each class or segment.
+    precision_ : float or None
+        The precision that an audit checks: the target or, with `coverage`, a lower bound. None
+        with a cost, or if it accepts nothing.
     method_ : str
         The name of the method that was fitted.
     coverage_ : float
@@ -86,7 +106,8 @@ class Rejector:
     'Certified: with 95% confidence, precision is at least 95%,'
     """
 
-    threshold_: float
+    threshold_: Any
+    precision_: float | None
     method_: str
     coverage_: float
     promise_: str
@@ -98,24 +119,21 @@ class Rejector:
         precision: float | None = None,
         confidence_level: float | None = 0.95,
         cost: float | None = None,
+        coverage: float | None = None,
+        by: str | None = None,
         encoder: str | PathLike | None = None,
         seed: int = 0,
         device: str = "auto",
     ) -> None:
-        if (precision is None) == (cost is None):
-            raise InputError("give either a precision or a cost")
-        shares = {"precision": precision, "confidence_level": confidence_level, "cost": cost}
-        for name, value in shares.items():
-            if value is not None and not 0 < value < 1:
-                raise InputError(f"{name} must lie strictly between 0 and 1, not {value}")
+        goal = Goal(precision, coverage, cost, confidence_level, by)
+        self.precision, self.coverage, self.cost = goal.precision, goal.coverage, goal.cost
+        self.confidence_level, self.by = goal.confidence_level, goal.by
         if seed < 0:
             raise InputError(f"seed must not be negative, not {seed}")
         self.method, self.encoder, self.seed = method, encoder, int(seed)
         self.device = check_spelling(device)
         self._frozen: FrozenEncoder | None = None
-        self.precision, self.confidence_level, self.cost = (
-            None if value is None else float(value) for value in shares.values()
-        )
+        self._reference: Reference | None = None
 
     def fit(
         self,
@@ -148,17 +166,23 @@ class Rejector:
         """
         return self._fit(rows, ColumnOptions(dict(columns or {}), scores, uncertainties), False)
 
-    def _fit(self, data: Any, options: ColumnOptions, must_save: bool) -> "Rejector":
+    def _fit(
+        self, data: Any, options: ColumnOptions, must_save: bool, fewest_rows: int = _FEWEST_ROWS
+    ) -> "Rejector":
         with using_device(self.device):
-            return self._fit_on_device(data, options, must_save)
+            return self._fit_on_device(data, options, must_save, fewest_rows)
 
-    def _fit_on_device(self, data: Any, options: ColumnOptions, must_save: bool) -> "Rejector":
-        name = str(data) if isinstance(data, (str, PathLike)) else "rows"
-        reading = read_rows(data, options)
+    def _fit_on_device(
+        self, data: Any, options: ColumnOptions, must_save: bool, fewest_rows: int
+    ) -> "Rejector":
+        goal = Goal(**{name: getattr(self, name) for name in _GOAL})
+        name, reading = _name_of(data), read_rows(data, options)
         announce(name, reading)
         rows, score_names = reading.rows, list(reading.rows.scores or ())
         with naming(name):
-            require_usable(rows, _FEWEST_ROWS, both_outcomes=False)
+            require_usable(rows, fewest_rows, both_outcomes=False)
+            if goal.by:
+                strata_of(rows, goal.by, None)  # so that a missing column is named before training
         automatic = self.method is None
         named_methods = load_methods(
             [*BUILT_IN, *score_names] if automatic else self.method, score_names
@@ -175,15 +199,14 @@ class Rejector:
 
         choice = fit_and_choose(named_methods, rows, automatic=automatic, seed=self.seed)
         fitted, parts = choice.fitted, choice.parts
-        threshold = set_threshold(
-            choice, rows, self.precision, self.confidence_level, self.cost, self.seed
-        )
+        found = calibrate(choice, rows, goal, class_names(reading), self.seed)
         # Nothing is changed before here, so a fit that fails leaves an earlier one whole.
         self._fitted, self._options, self.method_ = fitted, reading.options, fitted.named.name
         self._frozen = frozen if "features" in fitted.fields else None
         is_formula = fitted.named.is_built_in and not fitted.trains
-        self._schema = Schema.of(reading, fitted.fields, reads_classes=not is_formula)
-        self.threshold_, self.coverage_, self.promise_ = threshold
+        self._schema = Schema.of(reading, fitted.fields, reads_classes=not is_formula, by=goal.by)
+        self.threshold_, self.coverage_, self.precision_, self.promise_, reference = found
+        self._goal, self._reference = goal, reference
         if "test" in parts:
             self.promise_ += f" The {len(parts['test']):,} test rows were left out."
         self.promise_ = " ".join([self.promise_, *reading.notes])
@@ -222,7 +245,8 @@ class Rejector:
         Returns
         -------
         array of bool
-            True where the score exceeds `threshold_`.
+            True where the score exceeds `threshold_`. With `by`, the rows of a class or segment
+            that the fit never saw are rejected, with a warning.
 
         Examples
         --------
@@ -233,16 +257,77 @@ class Rejector:
         >>> bool(new.correct[rejector.accept(new)].mean() > new.correct.mean())
         True
         """
-        return self.score(rows) > self.threshold_
+        return self._decide(rows)[2]
+
+    def audit(self, rows: Any, *, columns: Mapping[str, str] | None = None) -> Audit:
+        """Check on new rows whether the precision still holds.
+
+        Run it again whenever labels are added: the chance that it ever calls a sound rejector
+        broken is at most 5%.
+
+        Parameters
+        ----------
+        rows : Predictions, DataFrame or path
+            With the fields or columns of the fit, and labels for a random sample of the accepted
+            rows. A table's other labels may be blank. With no labels, only drift is looked for.
+        columns : mapping, optional
+            For a table whose labels have another heading than the fit's, as in `compare`.
+
+        Returns
+        -------
+        Audit
+            With a `verdict`, an interval from `low` to `high`, and whether the scores `drifted`.
+
+        Examples
+        --------
+        >>> from rejbench import Rejector, load_task
+        >>> rows = load_task("digits")
+        >>> rejector = Rejector("maxprob", precision=0.9).fit(rows[:1000])
+        >>> audit = rejector.audit(rows[1000:1020])
+        >>> audit.verdict, audit.low < 0.9 < audit.high
+        ('undecided', True)
+        """
+        self._require_fitted()
+        options = self._options.with_columns(columns or {})
+        reading, scores, accepted = self._decide(rows, options)
+        with naming(_name_of(rows)):
+            labels = read_labels(rows, reading, options, required=columns or {})
+            by_stratum = self._stratum_rows(reading.rows)
+            level = max(self._goal.confidence_level or 0, _LEAST_AUDIT_LEVEL)
+            return audit(
+                scores, accepted, labels, by_stratum, self.precision_, level, self._reference
+            )
+
+    def _stratum_rows(self, rows: Predictions) -> dict[Any, np.ndarray]:
+        """The positions of each stratum's rows, for the strata that accept any."""
+        if self._goal.by is None:
+            return {}
+        names, places = strata_of(rows, self._goal.by, self._schema.class_names)
+        fitted = np.array(as_fitted(names, self.threshold_), object)[places]
+        working = (name for name, value in self.threshold_.items() if value != ACCEPT_NOTHING)
+        return {name: np.flatnonzero(fitted == name) for name in working}
 
     def _require_fitted(self) -> None:
         if not hasattr(self, "threshold_"):
             raise InputError("this rejector is not fitted: call fit first")
 
-    def _read_and_score(self, data: Any) -> tuple[Reading, np.ndarray]:
+    def _decide(
+        self, data: Any, options: ColumnOptions | None = None
+    ) -> tuple[Reading, np.ndarray, np.ndarray]:
+        """The rows, their scores, and which are accepted."""
+        reading, scores = self._read_and_score(data, options)
+        if (by := self._goal.by) is None:
+            return reading, scores, scores > self.threshold_
+        with naming(_name_of(data)):
+            names, places = strata_of(reading.rows, by, self._schema.class_names)
+        return reading, scores, scores > row_thresholds(self.threshold_, names, places, by)
+
+    def _read_and_score(
+        self, data: Any, options: ColumnOptions | None = None
+    ) -> tuple[Reading, np.ndarray]:
         self._require_fitted()
-        reading = read_rows(data, self._options, labelled=False)
-        with naming(data if isinstance(data, (str, PathLike)) else "rows"):
+        reading = read_rows(data, options or self._options, labelled=False)
+        with naming(_name_of(data)):
             reading = _embedded(reading, self._frozen)
             self._schema.check(reading, self._fitted.fields)
             rows = self._schema.with_fitted_classes(reading.rows)
@@ -276,25 +361,35 @@ class Rejector:
                 f"this rejector accepts nothing, so it does not replace the working one in {path}: "
                 "name another file, or remove that"
             )
-        named, method = self._fitted.named, self._fitted.method
-        if problem := why_unsavable(named):
+        if problem := why_unsavable(self._fitted.named):
             raise InputError(problem)
-        header = {
+        write_rejector(Path(path), self._header(), self._fitted.method.state_dict())
+
+    def _header(self) -> dict[str, Any]:
+        named, method = self._fitted.named, self._fitted.method
+        header: dict[str, Any] = {
             "method": self.method_,
             "origin": origin_of(named, method),
             "fields": sorted(self._fitted.fields),
             "schema": asdict(self._schema),
             "columns": asdict(self._options),
-            "threshold": repr(self.threshold_),  # JSON has no infinity
+            "precision": self.precision_,
             "coverage": self.coverage_,
             "promise": self.promise_,
-            "settings": {name: getattr(self, name) for name in _SETTINGS},
+            "settings": asdict(self._goal) | {"seed": self.seed},
         }
+        # As text, since JSON has no infinity.
+        if self._goal.by:
+            header["thresholds"] = [[name, repr(own)] for name, own in self.threshold_.items()]
+        else:
+            header["threshold"] = repr(self.threshold_)
+        if self._reference:
+            header["reference"] = asdict(self._reference)
         if frozen := self._frozen:
             folder = Path(frozen.name)
             name = str(folder.resolve()) if folder.is_dir() else frozen.name
             header["encoder"] = {"name": name, "fingerprint": frozen.fingerprint}
-        write_rejector(Path(path), header, method.state_dict())
+        return header
 
     @classmethod
     def load(
@@ -349,7 +444,14 @@ class Rejector:
         rejector._options = ColumnOptions(**header["columns"])
         rejector._schema = Schema(**header["schema"])
         rejector.method_, rejector.promise_ = header["method"], header["promise"]
-        rejector.threshold_, rejector.coverage_ = float(header["threshold"]), header["coverage"]
+        rejector.coverage_, rejector.precision_ = header["coverage"], fitted_precision(header)
+        rejector._goal = Goal(**{name: getattr(rejector, name) for name in _GOAL})
+        if rejector.by:
+            rejector.threshold_ = {name: float(own) for name, own in header["thresholds"]}
+        else:
+            rejector.threshold_ = float(header["threshold"])
+        if "reference" in header:
+            rejector._reference = Reference.restored(header["reference"])
         if rejector.threshold_ == -np.inf and header["version"] == 1:
             message = (
                 f"{path} accepts every score, even below those of its labelled rows: fit again"

@@ -150,3 +150,18 @@ def test_a_suite_brings_its_tasks_methods_and_settings(monkeypatch):
     assert set(compare(suite="small", methods=["margin"]).summary.method) == {"maxprob", "margin"}
     with pytest.raises(ValueError, match="unknown suite 'smal'"):
         compare(suite="smal")
+
+
+def test_segments_are_reported_with_the_worst(tmp_path):
+    """Every confident row is right, but for a tenth of those in the second segment."""
+    place = np.arange(2000)
+    is_sure, segments = place % 2 == 0, np.where(place < 1600, "large", "=small")
+    correct = is_sure & ((place < 1600) | (place % 20 > 0))
+    rows = Predictions(confidence=0.2 + 0.7 * is_sure, correct=correct, segments=segments)
+    result = quickly(rows)
+    found = result.segments.query("target == 0.9").set_index("segment")
+    assert found.precision.to_dict() == {"=small": 0.9, "large": 1}
+    assert found.coverage.tolist() == [0.5, 0.5] and found.worst.tolist() == [True, False]
+    result.write(tmp_path)
+    assert "'=small" in (tmp_path / "segments.csv").read_text()
+    assert "The worst segment" in (tmp_path / "README.md").read_text()

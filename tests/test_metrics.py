@@ -4,9 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
-from rejbench.metrics import augrc, aurc, auroc, coverage_at_precision, naurc
+from rejbench.metrics import (
+    augrc,
+    aurc,
+    auroc,
+    coverage_at_precision,
+    fpr_at_tpr,
+    naurc,
+    precision_at_coverage,
+)
 
 
 def ranked(*errors):
@@ -74,3 +82,20 @@ def test_against_the_definitions(pairs):
 def test_bad_input(scores, correct, message):
     with pytest.raises(ValueError, match=message):
         aurc(scores, correct)
+
+
+def test_precision_at_coverage_and_fpr_at_tpr_count_ties_whole():
+    scores, correct = [5, 4, 4, 4, 1], [1, 1, 0, 0, 1]
+    found = [precision_at_coverage(scores, correct, coverage=c) for c in (0.2, 0.21, 0.8, 1)]
+    assert found == [1, 0.5, 0.5, 0.6]
+    assert [fpr_at_tpr(scores, correct, tpr=tpr) for tpr in (1 / 3, 0.5)] == [0, 1]
+    assert precision_at_coverage(-np.arange(100), np.arange(100) < 7, coverage=0.07) == 1
+    assert np.isnan(fpr_at_tpr([1, 2], [1, 1]))
+
+
+def test_fpr_at_tpr_is_on_scikit_learns_curve():
+    rng = np.random.default_rng(0)
+    correct = rng.random(500) < 0.7
+    scores = (rng.normal(size=500) + correct).round(1)
+    fpr, tpr, _ = roc_curve(correct, scores, drop_intermediate=False)
+    assert fpr_at_tpr(scores, correct, tpr=0.95) == pytest.approx(fpr[tpr >= 0.95][0])

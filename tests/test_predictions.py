@@ -66,3 +66,15 @@ def test_every_kind_of_field_survives_a_file(tmp_path):
 def test_a_nan_is_no_groups_name():
     with pytest.raises(ValueError, match=r"groups\[1\] is nan"):
         Predictions(groups=["a", np.float64("nan")])
+
+
+def test_classes_name_the_columns():
+    given = {"probabilities": [[0.9, 0.1], [0.4, 0.6]], "classes": ["oak", "ash"]}
+    rows = Predictions(**given, labels=["oak", "oak"])
+    assert rows.labels.tolist() == [0, 0] and rows.correct.tolist() == [True, False]
+    assert rows[1:].classes.tolist() == ["oak", "ash"]
+    assert Predictions(**given | {"classes": [1, 0]}, labels=[1, 0]).correct.all()
+    with pytest.raises(ValueError, match=r"labels\[1\] is elm: the classes are"):
+        Predictions(**given, labels=["oak", "elm"])
+    with pytest.raises(ValueError, match="classes has 3 names"):
+        Predictions(**given | {"classes": [1, 2, 3]})

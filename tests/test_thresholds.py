@@ -1,37 +1,13 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 
 from rejbench.metrics import Ranking, rejection_loss
 from rejbench.thresholds import (
     ACCEPT_NOTHING,
-    Certifier,
     cost_threshold,
+    coverage_threshold,
     fitted_threshold,
-    one_row_per_group,
-    p_values,
 )
-
-
-def certify(correct, precision):
-    ranking = Ranking.of(np.full(len(correct), 0.8), correct)
-    return Certifier.of(ranking, ranking).threshold(precision, 0.95)
-
-
-def test_exact_binomial_tails():
-    chances = p_values(np.array([100, 0]), np.array([5, 0]), 0.9)
-    assert chances == pytest.approx([0.0576, 1], abs=5e-5)
-
-
-def test_58_clean_rows_are_too_few_and_59_pass():
-    assert certify([True] * 58, 0.95) == ACCEPT_NOTHING
-    assert certify([True] * 59, 0.95) < 0.8
-
-
-def test_ties_count_whole():
-    assert certify([True] * 1000, 0.9) < 0.8
-    assert certify([True] * 500 + [False] * 500, 0.95) == ACCEPT_NOTHING
 
 
 def test_fitted_thresholds():
@@ -56,19 +32,6 @@ def test_the_cost_threshold_is_the_best_of_all(cost):
     assert rejection_loss(scores > threshold, correct, cost=cost) == pytest.approx(best)
 
 
-def test_one_row_per_group():
-    groups = np.array([5, 5, 2, 5, 9, 2])
-    assert sorted(groups[one_row_per_group(groups, 0)]) == [2, 5, 9]
-
-
-def test_allocations_grow_with_rows_not_rows_times_thresholds():
-    rng = np.random.default_rng(0)
-    scores = rng.random(4_000_000)
-    ranking = Ranking.of(scores, rng.random(len(scores)) < scores)
-    tracemalloc.start()
-    certifier = Certifier.of(ranking, ranking)
-    threshold = certifier.threshold(0.9, 0.95)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert len(certifier.thresholds) == 200 and threshold == pytest.approx(0.8, abs=0.011)
-    assert peak < 200 * len(scores) / 4  # a table of bools would take four times this
+def test_a_budgets_threshold_counts_ties_whole():
+    scores = np.array([1, 2, 2, 2, 3, 4, 5, 6, 7, 8.0])
+    assert [np.mean(scores > coverage_threshold(scores, c)) for c in (0.6, 0.7, 1)] == [0.6, 0.9, 1]

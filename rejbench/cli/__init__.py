@@ -40,6 +40,8 @@ for command in (
     comparing.compare,
     shipping.fit,
     shipping.apply,
+    shipping.audit,
+    shipping.show,
     generating.generate,
     listing.methods,
     listing.tasks,

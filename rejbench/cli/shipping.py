@@ -1,5 +1,6 @@
-"""rejbench fit and rejbench apply"""
+"""rejbench fit, apply, audit and show"""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,12 +15,17 @@ from rejbench.cli.options import (
     Scores,
     Uncertainties,
     column_options,
+    column_roles,
     with_labels,
 )
 from rejbench.errors import InputError
 from rejbench.storage.atomic import check_writable
 
-ACCEPTS_NOTHING = 3  # an exit status
+ACCEPTS_NOTHING, BROKEN = 3, 4  # exit statuses
+
+Model = Annotated[Path, Argument(help="A saved rejector.")]
+OwnMethod = Annotated[str | None, Option(help="Your own method, if the fit used one.")]
+MovedEncoder = Annotated[str, Option(help="Where the fit's encoder is, if it has moved.")]
 
 
 def _check_out(out: Path, *inputs: Path) -> None:
@@ -34,6 +40,10 @@ def fit(
     file: Annotated[Path, Argument(help="Labelled rows.")],
     out: Annotated[Path, Option(help="Where to save the rejector.")],
     precision: Annotated[float | None, Option(help="The precision to reach, such as 0.95.")] = None,
+    by: Annotated[
+        str | None, Option(help="predicted or segment: reach it in each class or segment.")
+    ] = None,
+    coverage: Annotated[float | None, Option(help="Or the share of rows to accept.")] = None,
     cost: Annotated[float | None, Option(help="Or a rejection's cost; a mistake's is 1.")] = None,
     confidence_level: Annotated[float, Option(help="How sure the certificate is.")] = 0.95,
     fitted: Annotated[
@@ -53,6 +63,7 @@ def fit(
     device: Device = "auto",
 ) -> None:
     """Train a rejector, set its threshold and save it. Exits with 3 if it accepts nothing."""
+    from rejbench.deploy.description import decision_lines, describe
     from rejbench.rejector import Rejector
     from rejbench.storage.rejectors import read_rejector
 
@@ -76,6 +87,8 @@ def fit(
         precision=precision,
         confidence_level=level,
         cost=cost,
+        coverage=coverage,
+        by=by,
         encoder=encoder,
         seed=seed,
         device=device,
@@ -86,18 +99,18 @@ def fit(
         print(f"{rejector.promise_}\nNothing was saved, and the rejector in {out} stays as it was.")
         raise Exit(ACCEPTS_NOTHING)
     rejector.save(out)
-    print(f"Method: {rejector.method_}, accepting scores above {rejector.threshold_:.6g}")
+    print(*decision_lines(describe(read_rejector(out)[0])), sep="\n")
     print(f"{rejector.promise_}\nSaved {out}")
     if not rejector.coverage_:
         raise Exit(ACCEPTS_NOTHING)
 
 
 def apply(
-    model: Annotated[Path, Argument(help="A saved rejector.")],
+    model: Model,
     file: Annotated[Path, Argument(help="Rows with the columns of the fit; no labels needed.")],
     out: Annotated[Path, Option(help="A .csv, .tsv, .jsonl or .parquet file.")],
-    method: Annotated[str | None, Option(help="Your own method, if the fit used one.")] = None,
-    encoder: Annotated[str, Option(help="Where the fit's encoder is, if it has moved.")] = "",
+    method: OwnMethod = None,
+    encoder: MovedEncoder = "",
     device: Device = "auto",
 ) -> None:
     """Add score and accept columns to rows, keeping their order and their other columns."""
@@ -106,8 +119,7 @@ def apply(
 
     _check_out(out, model, file)
     rejector = Rejector.load(model, method=method, encoder=encoder, device=device)
-    reading, scores = rejector._read_and_score(file)
-    accepted = scores > rejector.threshold_
+    reading, scores, accepted = rejector._decide(file)
     added = write_decisions(out, reading.source, scores, accepted)
     print(
         f"Accepted {accepted.sum():,} of {len(accepted):,} rows ({accepted.mean():.1%}; the fit "
@@ -115,3 +127,34 @@ def apply(
     )
     if not rejector.coverage_:
         print(rejector.promise_)
+
+
+def audit(
+    model: Model,
+    file: Annotated[Path, Argument(help="New rows, of which some accepted ones are labelled.")],
+    column: Columns = None,
+    labels: Labels = None,
+    method: OwnMethod = None,
+    encoder: MovedEncoder = "",
+    device: Device = "auto",
+) -> None:
+    """Check whether a rejector's precision still holds. Exits with 4 if it is broken."""
+    from rejbench.rejector import Rejector
+
+    rejector = Rejector.load(model, method=method, encoder=encoder, device=device)
+    found = rejector.audit(*with_labels([file], labels), columns=column_roles(column))
+    print(found)
+    if found.verdict == "broken":
+        raise Exit(BROKEN)
+
+
+def show(
+    model: Model,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
+) -> None:
+    """Say what a saved rejector guarantees, from how many rows, and which columns it needs."""
+    from rejbench.deploy.description import describe, in_words
+    from rejbench.storage.rejectors import read_rejector
+
+    about = describe(read_rejector(model)[0])
+    print(json.dumps(about, indent=2) if as_json else in_words(about))

@@ -1,80 +1,192 @@
 """A fitted method's threshold, from the calibration rows."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rejbench.certificates import Certifier, clean_rows_needed, independent_rows, least_precision
 from rejbench.deploy import statements
 from rejbench.deploy.choice import Choice
+from rejbench.deploy.drift import Reference
+from rejbench.deploy.goal import Goal
+from rejbench.deploy.strata import strata_of
 from rejbench.errors import naming
 from rejbench.fields import NO_LOGPROB
 from rejbench.metrics import Ranking
 from rejbench.predictions import Predictions, field
-from rejbench.splits import group_numbers
-from rejbench.thresholds import (
-    ACCEPT_NOTHING,
-    Certifier,
-    cost_threshold,
-    fitted_threshold,
-    independent_ranking,
-)
+from rejbench.splits import assign_parts, group_numbers
+from rejbench.thresholds import ACCEPT_NOTHING, cost_threshold, coverage_threshold, fitted_threshold
+
+_BUDGET_SHARES = [
+    1 / 3,
+    2 / 3,
+]  # of the calibration rows: to set a budget's threshold, and to bound
 
 
-class Threshold(NamedTuple):
-    value: float
+class Calibration(NamedTuple):
+    threshold: float | dict[Any, float]  # by stratum, if there are strata
     coverage: float  # of the calibration rows
+    precision: float | None
     statement: str
+    reference: Reference
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Scored calibration rows, and the scores of the validation rows."""
+
+    scores: np.ndarray
+    correct: np.ndarray
+    groups: np.ndarray
+    independent: np.ndarray  # positions, in random order
+    validation_scores: np.ndarray
+
+    def only(self, kept: np.ndarray, kept_in_validation: np.ndarray) -> "_Rows":
+        new_position = np.cumsum(kept) - 1
+        return _Rows(
+            self.scores[kept],
+            self.correct[kept],
+            self.groups[kept],
+            new_position[self.independent[kept[self.independent]]],
+            self.validation_scores[kept_in_validation],
+        )
+
+    @property
+    def ranking(self) -> Ranking:
+        return Ranking.of(self.scores, self.correct)
+
+    @property
+    def certifier(self) -> Certifier:
+        rows = self.independent
+        return Certifier(self.scores[rows], self.correct[rows], self.validation_scores)
+
+    def floored(self, threshold: float) -> float:
+        """Labels often exist only for rows accepted before, and say nothing of lower scores."""
+        lowest = min(
+            self.scores.min(initial=math.inf), self.validation_scores.min(initial=math.inf)
+        )
+        return max(threshold, math.nextafter(lowest, -math.inf)) if len(self.scores) else threshold
 
 
 def _has_score(scores: np.ndarray) -> np.ndarray:
     """False for the stand-ins that rank a row last when its score is missing."""
-    is_missing = np.isin(scores, (NO_LOGPROB, np.finfo(float).min)) & (scores == scores.min())
+    is_lowest = scores == scores.min(initial=math.inf)
+    is_missing = np.isin(scores, (NO_LOGPROB, np.finfo(float).min)) & is_lowest
     return ~is_missing | is_missing.all()
 
 
-def set_threshold(
-    choice: Choice,
-    labelled: Predictions,
-    precision: float | None,
-    level: float | None,
-    cost: float | None,
-    seed: int,
-) -> Threshold:
-    every_row = labelled[choice.parts["calibration"]]
+def _for_precision(rows: _Rows, precision: float, risk: float | None) -> float:
+    if risk is not None:
+        return rows.certifier.threshold(precision, risk)
+    return fitted_threshold(rows.ranking, precision) if len(rows.scores) else ACCEPT_NOTHING
+
+
+def _for_coverage(
+    rows: _Rows, coverage: float, risk: float | None, seed: int
+) -> tuple[float, float]:
+    """The threshold, and the precision above it. A bound needs rows that had no say in it."""
+    if risk is None:
+        threshold = coverage_threshold(np.append(rows.scores, rows.validation_scores), coverage)
+        accepted, errors = rows.ranking.counts_above(threshold)
+        return threshold, float(1 - errors / accepted) if accepted else 0.0
+    everything, rng = np.arange(len(rows.scores)), np.random.default_rng(seed)
+    setting, bounding = assign_parts(everything, rows.groups, _BUDGET_SHARES, rng)
+    threshold = coverage_threshold(
+        np.append(rows.scores[setting], rows.validation_scores), coverage
+    )
+    bounding = np.intersect1d(bounding, rows.independent)
+    outcomes = rows.correct[bounding][rows.scores[bounding] > threshold]
+    return threshold, least_precision(len(outcomes), int(np.sum(~outcomes)), risk)
+
+
+def _sharing_strata(sizes: Sequence[int], precision: float, risk: float) -> list[int]:
+    """The largest strata that could all pass with equal shares. The rest would waste theirs."""
+    by_size = sorted(range(len(sizes)), key=lambda place: -sizes[place])
+    count = sum(
+        sizes[place] >= clean_rows_needed(precision, risk / rank)
+        for rank, place in enumerate(by_size, start=1)
+    )
+    return by_size[:count]
+
+
+def _by_stratum(
+    strata: dict[Any, _Rows], goal: Goal, labelled: int, grouped: bool
+) -> tuple[dict[Any, float], str]:
+    assert goal.precision is not None
+    names, sizes = list(strata), [len(rows.independent) for rows in strata.values()]
+    tested, share = names, None
+    if goal.risk is not None:
+        tested = [names[place] for place in _sharing_strata(sizes, goal.precision, goal.risk)]
+        share = goal.risk / max(1, len(tested))
+    thresholds = dict.fromkeys(names, ACCEPT_NOTHING)
+    for name in tested:
+        thresholds[name] = strata[name].floored(_for_precision(strata[name], goal.precision, share))
+    failed = {n: strata[n].certifier for n in names if thresholds[n] == ACCEPT_NOTHING}
+    return thresholds, statements.by_stratum(goal, len(names), failed, share, labelled, grouped)
+
+
+def _for_all_rows(
+    every_row: _Rows, rows: _Rows, goal: Goal, labelled: int, grouped: bool, seed: int
+) -> tuple[float, float | None, str]:
+    """The threshold, the precision that it stands for, and both in words."""
+    if goal.cost is not None:
+        threshold = cost_threshold(rows.ranking, goal.cost)
+        return threshold, None, statements.for_cost(rows.ranking, threshold, goal.cost)
+    if goal.coverage is not None:
+        # Rows without a score go to review too, so they use up some of the budget.
+        coverage = min(1.0, goal.coverage * (len(every_row.scores) / len(rows.scores)))
+        threshold, precision = _for_coverage(rows, coverage, goal.risk, seed)
+        return threshold, precision, statements.for_coverage(goal, precision, grouped)
+    assert goal.precision is not None
+    threshold = _for_precision(rows, goal.precision, goal.risk)
+    if threshold != ACCEPT_NOTHING:
+        return threshold, goal.precision, statements.reached(goal, grouped)
+    if goal.risk is None:
+        return threshold, None, statements.nothing_fitted(rows.ranking, goal.precision)
+    return threshold, None, statements.nothing_certified(rows.certifier, goal, labelled, grouped)
+
+
+def calibrate(
+    choice: Choice, labelled: Predictions, goal: Goal, class_names: Sequence | None, seed: int
+) -> Calibration:
+    calibration, grouped = labelled[choice.parts["calibration"]], labelled.groups is not None
     with naming(choice.fitted.named.name):
-        every_score = choice.fitted.checked_score(every_row)
+        scores = choice.fitted.checked_score(calibration)
+    groups = group_numbers(calibration)
+    independent = independent_rows(groups, seed)
+    every_row = _Rows(
+        scores, field(calibration, "correct"), groups, independent, choice.validation_scores
+    )
     # Rows without a score will be rejected, so they have no say in the threshold.
-    rows, scores = every_row[_has_score(every_score)], every_score[_has_score(every_score)]
-    correct, kept = field(rows, "correct"), _has_score(choice.validation_scores)
-    calibration = Ranking.of(scores, correct)
-    outcomes = field(labelled, "correct")[choice.parts["validation"]]
-    validation = Ranking.of(choice.validation_scores[kept], outcomes[kept])
+    scored = np.split(_has_score(np.append(scores, choice.validation_scores)), [len(scores)])
+    scored[0] |= not scored[0].any()
 
-    if precision is None:
-        assert cost is not None
-        threshold = cost_threshold(calibration, cost)
-        statement = statements.for_cost(calibration, threshold, cost)
-    elif level is None:
-        threshold = fitted_threshold(calibration, precision)
-        statement = statements.fitted(precision)
-        if threshold == ACCEPT_NOTHING:
-            statement = statements.nothing_fitted(calibration, precision)
+    threshold: float | dict[Any, float]
+    if goal.by is None:
+        rows = every_row.only(*scored)
+        found, precision, statement = _for_all_rows(
+            every_row, rows, goal, len(labelled), grouped, seed
+        )
+        threshold = rows.floored(found)
+        accepted = scores > threshold
+        floor = [statements.lowest_score(threshold)] if threshold > found else []
     else:
-        independent = independent_ranking(scores, correct, group_numbers(rows), seed)
-        certifier, grouped = Certifier.of(validation, independent), rows.groups is not None
-        threshold = certifier.threshold(precision, level)
-        statement = statements.certified(precision, level, grouped)
-        if threshold == ACCEPT_NOTHING:
-            count = len(labelled)
-            statement = statements.nothing_certified(certifier, precision, level, count, grouped)
+        names, places = strata_of(labelled, goal.by, class_names)
+        own = [places[choice.parts[part]] for part in ("calibration", "validation")]
+        strata = {
+            name: every_row.only(scored[0] & (own[0] == place), scored[1] & (own[1] == place))
+            for place, name in enumerate(names)
+        }
+        threshold, statement = _by_stratum(strata, goal, len(labelled), grouped)
+        accepted = scores > np.array(list(threshold.values()))[own[0]]
+        precision, floor = goal.precision if accepted.any() else None, []
 
-    # Labels often exist only for rows that were accepted before, and say nothing of lower scores.
-    seen = np.concatenate([every_score, choice.validation_scores])
-    lowest = float(seen[_has_score(seen)].min())
-    on_the_floor = [statements.lowest_score(lowest)] if threshold < lowest else []
-    threshold = max(threshold, math.nextafter(lowest, -math.inf))
-    if (coverage := float(np.mean(every_score > threshold))) or precision is None:
-        ranking = Ranking.of(every_score, every_row.correct)
-        statement += f" {statements.expectation(ranking, threshold)}"
-    return Threshold(threshold, coverage, " ".join([statement, *on_the_floor]))
+    if accepted.any() or goal.precision is None:
+        statement += f" {statements.expectation(accepted, every_row.correct)}"
+    reference = Reference.of(scores[independent], accepted[independent])
+    reference = replace(reference, calibration_rows=len(scores), labelled_rows=len(labelled))
+    statement = " ".join([statement, *floor])
+    return Calibration(threshold, float(accepted.mean()), precision, statement, reference)

@@ -32,6 +32,8 @@ from rejbench.splits import (
 
 # On fewer rows, what training takes from calibration costs more coverage than a better score wins.
 ROWS_WORTH_TRAINING = 10_000
+# On fewer rows, a tenth is too few to show that another formula beats MaxProb.
+_ROWS_WORTH_CHOOSING = 1000
 _UNTRAINED_SHARES = {"validation": 0.1, "calibration": 0.9}
 _CHOOSING_SHARES = {"train": 0.4, "validation": 0.1, "calibration": 0.5}
 _STOPPING_SHARE = 0.15
@@ -74,6 +76,16 @@ def _applicable(
     return options
 
 
+def _with_nothing_to_learn(parts: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Every row calibrates, unless the rows' own split names those that do."""
+    nothing = dict.fromkeys(("train", "validation"), np.arange(0))
+    if "calibration" in parts:
+        return nothing | parts | {"train": np.arange(0)}
+    if not (spare := [parts[part] for part in nothing if part in parts]):
+        raise InputError("every row's split is test, which leaves none to set a threshold on")
+    return parts | nothing | {"calibration": np.sort(np.concatenate(spare))}
+
+
 def _parts(
     options: Sequence[Fitted], rows: Predictions, protocol: Protocol, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
@@ -82,6 +94,8 @@ def _parts(
     shares = training_shares(protocol.splits) if all(trained) else shares
     groups = group_numbers(rows)
     parts = given_parts(rows, groups)
+    if trained == [False]:
+        return _with_nothing_to_learn(parts)
     if not shares.keys() <= parts.keys():
         parts = fill_parts(parts, shares, groups, rng)
     return parts if any(trained) else parts | {"train": np.arange(0)}
@@ -125,6 +139,9 @@ def fit_and_choose(
     must_read = rows.outputs is not None and (rows.confidence is None or rows.features is not None)
     if automatic and len(rows) < ROWS_WORTH_TRAINING and not must_read:
         options = [option for option in options if not option.trains] or options
+    are_formulas = all(option.named.is_built_in and not option.trains for option in options)
+    if automatic and len(rows) < _ROWS_WORTH_CHOOSING and are_formulas:
+        options = [option for option in options if option.named.name == "maxprob"] or options
     parts = _parts(options, rows, protocol, rng)
     train, stopping = parts["train"], parts["validation"]
     if len(options) > 1 and len(train):
@@ -140,7 +157,7 @@ def fit_and_choose(
         try:
             seen = (for_training(rows[part], option.fields) for part in (train, stopping))
             option.method.fit(*seen, seed=seed)
-            own = option.checked_score(validation)
+            own = option.checked_score(validation) if len(validation) else np.empty(0)
             fitted[option.named.name], scores[option.named.name] = option, own
         except NotApplicable as error:
             problems.append(f"{option.named.name} is not applicable: {error}")

@@ -28,16 +28,22 @@ class Schema:
     reordered: bool
     needs_answers: bool
     classes: list | None = None  # as the fit spelt them, where no class table numbers them
+    class_names: list | None = None  # of a class table's columns, where they have any
+    columns: list[str] | None = None  # that new rows need, to show
 
     @classmethod
-    def of(cls, reading: Reading, fields: set[str], reads_classes: bool) -> "Schema":
+    def of(
+        cls, reading: Reading, fields: set[str], reads_classes: bool, by: str | None
+    ) -> "Schema":
         rows, layout = reading.rows, reading.layout
         return cls(
             _shapes(rows, fields),
             None if layout is None else _headings(layout, fields),
             reading.reordered,
-            "predicted" in fields and answers_below_top(rows),
+            ("predicted" in fields or by == "predicted") and answers_below_top(rows),
             _classes(rows) if reads_classes and "predicted" in fields else None,
+            class_names(reading),
+            _needed_columns(reading, fields | ({by} if by else set())),
         )
 
     def check(self, reading: Reading, fields: set[str]) -> None:
@@ -49,6 +55,13 @@ class Schema:
                 "a table both times, or put the table's columns in that order"
             )
         _refuse_changes(self.shapes, _shapes(reading.rows, fields))
+        if self.class_names and (given := reading.rows.classes) is not None:
+            keys = [list(map(class_key, names)) for names in (self.class_names, given.tolist())]
+            if keys[0] != keys[1]:
+                raise InputError(
+                    f"its classes are {listing(given.tolist())}, but the fit's were "
+                    f"{listing(self.class_names)}, in that order"
+                )
         if self.needs_answers and not reading.rows._names_its_answers:
             _refuse_changes(["prediction"], [])
 
@@ -65,6 +78,32 @@ class Schema:
         if words := [name for name, number in zip(names, numbers, strict=True) if np.isnan(number)]:
             raise InputError(f"the fit's classes were numbers, but it predicts {listing(words)}")
         return with_fields(rows, predicted=numbers[which])
+
+
+def class_names(reading: Reading) -> list | None:
+    if reading.rows.classes is not None:
+        return reading.rows.classes.tolist()
+    layout = reading.layout or {}
+    names = layout.get("logits", layout.get("probabilities", []))
+    if names == list(map(str, range(len(names)))) or len(names) < 2:
+        return None
+    return names
+
+
+def _needed_columns(reading: Reading, fields: set[str]) -> list[str]:
+    rows, needed = reading.rows, fields - {"labels", "groups"}
+    if "probabilities" in available_fields(rows):
+        needed -= set() if answers_below_top(rows) else {"predicted"}
+    if reading.layout is not None:
+        needed |= {"scores", *reading.layout} - {"alternatives"}
+        if "features" in fields and "features" not in reading.layout:  # an encoder makes them
+            needed |= {"inputs", "outputs"}
+        return [h for name, own in reading.headings.items() if name in needed for h in own]
+    if rows.logits is not None:
+        needed = needed - {"probabilities", "confidence"} | {"logits"}
+    elif rows.probabilities is not None or rows.token_logprobs is not None:
+        needed -= {"confidence"}
+    return sorted(needed & available_fields(rows))
 
 
 def _classes(rows: Predictions) -> list | None:

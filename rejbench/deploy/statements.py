@@ -1,25 +1,30 @@
 """A rejector's threshold, with its guarantee in words."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from rejbench.certificates import Candidates, Certifier, clean_rows_needed
+from rejbench.deploy.goal import Goal
+from rejbench.deploy.strata import NOUNS
 from rejbench.metrics import Ranking
-from rejbench.thresholds import ACCEPT_NOTHING, Certifier, clean_rows_needed
+from rejbench.tables.cells import listing
+from rejbench.thresholds import ACCEPT_NOTHING
 
 _EVIDENCE_ROWS = 20  # a few clean rows at the top say little about what more rows would show
 
 
-def _percent(share: float) -> str:
-    return f"{share * 100:.6g}%"
+def percent(share: float, digits: int = 6) -> str:
+    return f"{share * 100:.{digits}g}%"
 
 
-def expectation(calibration: Ranking, threshold: float) -> str:
-    accepted, errors = map(int, calibration.counts_above(threshold))
+def expectation(accepted: np.ndarray, correct: np.ndarray) -> str:
     return (
-        f"Expect to accept about {accepted / calibration.rows:.1%} of rows: it accepted "
-        f"{accepted:,} of {calibration.rows:,} calibration rows, with {errors:,} wrong."
+        f"Expect to accept about {accepted.mean():.1%} of rows: it accepted {accepted.sum():,} of "
+        f"{len(accepted):,} calibration rows, with {np.sum(accepted & ~correct):,} wrong."
     )
 
 
@@ -27,25 +32,34 @@ def lowest_score(score: float) -> str:
     return f"It rejects scores below {score:.6g}, the lowest that the labelled rows covered."
 
 
-def certified(precision: float, confidence_level: float, grouped: bool) -> str:
+def reached(goal: Goal, grouped: bool, where: str = "") -> str:
+    assert goal.precision is not None
+    if goal.confidence_level is None:
+        return (
+            f"Fitted, not certified: precision reached {percent(goal.precision)}{where} on the "
+            "calibration rows. On new rows it will miss that about half the time."
+        )
     unit = " for one row picked from each new group" * grouped
     return (
-        f"Certified: with {_percent(confidence_level)} confidence, precision is at least "
-        f"{_percent(precision)}{unit}, if new rows are drawn like the calibration rows."
+        f"Certified: with {percent(goal.confidence_level)} confidence, precision is at least "
+        f"{percent(goal.precision)}{where}{unit}, if new rows are drawn like the calibration rows."
     )
 
 
-def fitted(precision: float) -> str:
-    return (
-        f"Fitted, not certified: precision reached {_percent(precision)} on the calibration rows. "
-        "On new rows it will miss that about half the time."
-    )
+def for_coverage(goal: Goal, precision: float, grouped: bool) -> str:
+    assert goal.coverage is not None
+    shown = math.floor(precision * 1000) / 1000
+    budget = f"The threshold is set to send {percent(1 - goal.coverage)} of rows to review"
+    if not shown:
+        return f"{budget}. No precision can be shown for the rest."
+    statement = reached(Goal(min(shown, 0.999), confidence_level=goal.confidence_level), grouped)
+    return f"{statement} {budget}, or fewer where scores tie."
 
 
 def nothing_fitted(calibration: Ranking, precision: float) -> str:
     best = np.max(1 - calibration.errors / calibration.accepted)
     return (
-        f"Accepts nothing: too many errors. No threshold reaches {_percent(precision)} on the "
+        f"Accepts nothing: too many errors. No threshold reaches {percent(precision)} on the "
         f"calibration rows; the best reaches {best:.1%}."
     )
 
@@ -60,43 +74,76 @@ def for_cost(calibration: Ranking, threshold: float, cost: float) -> str:
     )
 
 
-def _growth_needed(certifier: Certifier, precision: float, level: float) -> float | None:
+def _growth_needed(certifier: Certifier, precision: float, risk: float) -> float | None:
     """How many times as many rows would certify, were their error rates the same."""
-    telling = certifier.accepted >= min(_EVIDENCE_ROWS, certifier.rows)
+    seen = Candidates.of(certifier.scores, certifier.ranking)
+    telling = seen.accepted >= min(_EVIDENCE_ROWS, seen.rows)
     for growth in np.geomspace(1.01, 1000, 140):
-        accepted = np.round(certifier.accepted * growth * telling).astype(np.int64)
-        errors = np.minimum(np.round(certifier.errors * growth).astype(np.int64), accepted)
-        grown = replace(
-            certifier, accepted=accepted, errors=errors, rows=round(certifier.rows * growth)
-        )
-        if grown.threshold(precision, level) != ACCEPT_NOTHING:
+        accepted = np.round(seen.accepted * growth * telling).astype(np.int64)
+        errors = np.minimum(np.round(seen.errors * growth).astype(np.int64), accepted)
+        grown = replace(seen, accepted=accepted, errors=errors, rows=round(seen.rows * growth))
+        if grown.threshold(precision, risk) != ACCEPT_NOTHING:
             return float(growth)
     return None
 
 
-def nothing_certified(
-    certifier: Certifier, precision: float, level: float, labelled: int, grouped: bool
-) -> str:
-    """Why not, what is within reach, and whether more labelled rows would help."""
+def _advice(
+    certifier: Certifier, precision: float, risk: float, labelled: int, units: str
+) -> tuple[str, str]:
+    """Why nothing passed; and what is within reach, and whether more labelled rows would help."""
     lower = (step / 1000 for step in range(math.ceil(precision * 1000) - 1, 0, -1))
-    reach = next((p for p in lower if certifier.threshold(p, level) != ACCEPT_NOTHING), None)
-    within_reach = f"About {_percent(reach)} is" if reach else "No precision is"
-    growth = _growth_needed(certifier, precision, level)
-    units, where = ("groups", ", in new groups,") if grouped else ("rows", "")
-    if growth is None:
-        cause, outlook = (
-            "too many errors",
-            "More rows like these are unlikely to help; a better score might.",
-        )
-    else:
-        more = float(f"{math.ceil((growth - 1) * labelled):.2g}")
-        cause = f"too few {units}"
-        outlook = (
-            f"About {more:,.0f} more labelled rows like these{where} might do; even with no error, "
-            f"it takes {clean_rows_needed(precision, 1 - level):,} accepted calibration {units}."
-        )
-    return (
-        f"Accepts nothing: {cause} to certify {_percent(precision)} with {_percent(level)} "
-        f"confidence from {certifier.rows:,} calibration {units}. {within_reach} within reach. "
-        f"{outlook}"
+    reach = next((p for p in lower if certifier.threshold(p, risk) != ACCEPT_NOTHING), None)
+    within_reach = f"About {percent(reach)} is" if reach else "No precision is"
+    if (growth := _growth_needed(certifier, precision, risk)) is None:
+        outlook = "More rows like these are unlikely to help; a better score might."
+        return "too many errors", f"{within_reach} within reach. {outlook}"
+    more = float(f"{math.ceil((growth - 1) * labelled):.2g}")
+    where = ", in new groups," * (units == "groups")
+    return f"too few {units}", (
+        f"{within_reach} within reach. About {more:,.0f} more labelled rows like these{where} "
+        f"might do; even with no error, it takes {clean_rows_needed(precision, risk):,} accepted "
+        f"calibration {units}."
     )
+
+
+def nothing_certified(certifier: Certifier, goal: Goal, labelled: int, grouped: bool) -> str:
+    assert goal.precision and goal.risk
+    units = "groups" if grouped else "rows"
+    cause, advice = _advice(certifier, goal.precision, goal.risk, labelled, units)
+    return (
+        f"Accepts nothing: {cause} to certify {percent(goal.precision)} with "
+        f"{percent(1 - goal.risk)} confidence from {len(certifier.scores):,} calibration {units}. "
+        f"{advice}"
+    )
+
+
+def by_stratum(
+    goal: Goal,
+    count: int,
+    failed: Mapping[Any, Certifier],
+    risk: float | None,  # each stratum's share
+    labelled: int,
+    grouped: bool,
+) -> str:
+    assert goal.precision and goal.by
+    noun, nouns = NOUNS[goal.by]
+    units = "groups" if grouped else "rows"
+    causes: dict[str, list] = {}
+    for name, certifier in failed.items():
+        if not len(certifier.scores):
+            is_too_few = True
+        else:
+            is_too_few = bool(risk and _growth_needed(certifier, goal.precision, risk))
+        causes.setdefault(f"too few {units}" if is_too_few else "too many errors", []).append(name)
+    named = "; ".join(f"{listing(names)} ({cause})" for cause, names in causes.items())
+    if len(failed) < count:
+        which = f"each of {count - len(failed):,} {nouns} at once"
+        where = f" in {which if count - len(failed) > 1 else f'one {noun}'}"
+        rest = f" It accepts nothing in {named}." if failed else ""
+        return reached(goal, grouped, where) + rest
+    statement = f"Accepts nothing: no {noun} reaches {percent(goal.precision)}: {named}."
+    largest = max(failed, key=lambda name: len(failed[name].scores))
+    if goal.risk is None or not len(failed[largest].scores):
+        return statement
+    _, advice = _advice(failed[largest], goal.precision, goal.risk / count, labelled, units)
+    return f"{statement} For the largest, {listing([largest])}: {advice}"

@@ -11,6 +11,7 @@ from rejbench.evaluation.bootstrap import FEWEST_GROUPS, Difference, fewest_test
 from rejbench.evaluation.examples import Example, Mistake, confident_mistakes, worst_examples
 from rejbench.evaluation.ranks import ranks
 from rejbench.evaluation.run_metrics import MetricValue
+from rejbench.evaluation.segments import MAX_SEGMENTS, SegmentValue, segment_values
 from rejbench.evaluation.targets import run_targets
 from rejbench.evaluation.task_tables import ACCEPT_ALL, task_tables
 from rejbench.fields import PARTS
@@ -59,6 +60,7 @@ class Results:
     runs: pd.DataFrame
     summary: pd.DataFrame
     comparisons: pd.DataFrame
+    segments: pd.DataFrame
     tasks: Sequence[TaskFacts]
     not_run: Mapping[str, str]  # by task: the reason and the remedy
     protocol: Protocol
@@ -110,6 +112,26 @@ def _tables_call(task: ScoredTask, baseline: str, settings: EvaluationSettings) 
     )
 
 
+def _has_too_many_segments(task: ScoredTask) -> bool:
+    return task.segments is not None and len(pd.unique(task.segments)) > MAX_SEGMENTS
+
+
+def _segments(
+    tasks: Sequence[ScoredTask], baseline: str, settings: EvaluationSettings, pool: Pool
+) -> pd.DataFrame:
+    calls = {}
+    for task in tasks:
+        if task.segments is None or _has_too_many_segments(task):
+            continue
+        scores = {name: result.runs for name, result in _compared(task, baseline)[0].items()}
+        targets, _ = run_targets(task.correct, task.splits, settings.targets)
+        values = partial(segment_values, scores, task.splits, task.correct, task.segments, targets)
+        calls[task.name] = StoredCall(task.data.store, f"{task.name}: computing segments", values)
+    found = zip(calls, stored_values(list(calls.values()), pool), strict=True)
+    rows = [(name, *row) for name, values in found for row in values]
+    return pd.DataFrame(rows, columns=["task", *SegmentValue._fields]).astype({"worst": bool})
+
+
 def _mistakes(
     task: ScoredTask, scored: Mapping[str, MethodResult], targets: Sequence[float]
 ) -> dict[str, list[Mistake]]:
@@ -131,6 +153,8 @@ def _facts(task: ScoredTask, baseline: str, settings: EvaluationSettings) -> Tas
         notes.append(
             f"Differences have no interval: a run tests fewer than {FEWEST_GROUPS} rows or groups."
         )
+    if _has_too_many_segments(task):
+        notes.append(f"Segments are not reported, since there are more than {MAX_SEGMENTS}.")
 
     targets, half_error_target = run_targets(task.correct, task.splits, settings.targets)
     halves = [run[half_error_target] for run in targets] if half_error_target and scored else []
@@ -191,7 +215,8 @@ def evaluate(
     )
     comparisons = pd.DataFrame(differences, columns=["task", *Difference._fields])
     facts = [_facts(task, baseline, protocol.evaluation) for task in tasks]
-    return Results(runs, summary, comparisons, facts, not_run, protocol)
+    segments = _segments(tasks, baseline, protocol.evaluation, pool)
+    return Results(runs, summary, comparisons, segments, facts, not_run, protocol)
 
 
 def row_scores(tasks: Sequence[ScoredTask]) -> pd.DataFrame:

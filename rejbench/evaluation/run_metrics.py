@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rejbench.certificates import Certifier, independent_rows
 from rejbench.metrics import Ranking, rejection_loss
 from rejbench.scores import RunScores
 from rejbench.splits import Split
-from rejbench.thresholds import Certifier, fitted_threshold, independent_ranking
+from rejbench.thresholds import fitted_threshold
 
 
 class MetricValue(NamedTuple):
@@ -51,17 +52,15 @@ def run_metrics(
         yield MetricValue(metric, value, note="the test rows have one outcome" * math.isnan(value))
 
     calibration = Ranking.of(scores.calibration, correct[split.calibration])
-    certifier = Certifier.of(
-        Ranking.of(scores.validation, correct[split.validation]),
-        independent_ranking(
-            scores.calibration, correct[split.calibration], groups[split.calibration], split.seed
-        ),
+    rows = independent_rows(groups[split.calibration], split.seed)
+    certifier = Certifier(
+        scores.calibration[rows], correct[split.calibration][rows], scores.validation
     )
     for shown, target in targets.items():
         yield MetricValue("coverage_at_precision", test.coverage_at_precision(target), shown)
         fitted = -math.inf if accepts_all else fitted_threshold(calibration, target)
         yield from _decisions(scores.test > fitted, outcomes, target=shown)
-        certified = certifier.threshold(target, confidence_level)
+        certified = certifier.threshold(target, 1 - confidence_level)
         yield from _decisions(scores.test > certified, outcomes, "certified_", target=shown)
 
     for cost, values in scores.test_by_cost.items():

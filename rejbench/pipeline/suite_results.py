@@ -28,7 +28,7 @@ class SuiteResults(NamedTuple):
 
     def digest(self) -> str:
         """Of what the report shows."""
-        tables = [self.results.runs, self.results.comparisons]
+        tables = [self.results.runs, self.results.comparisons, self.results.segments]
         tables += self.paper.tables().values() if self.paper else ()
         facts = [
             (task.problems, task.row_notes, task.notes, task.checksums, task.seconds, task.machines)

@@ -11,6 +11,7 @@ from rejbench.report.paper_section import paper_blocks
 from rejbench.report.plots import differences_figure, examples_figure, precision_coverage_figure
 from rejbench.report.provenance import provenance_blocks
 from rejbench.report.published import papers_table
+from rejbench.report.segments import segment_tables
 from rejbench.report.tables import (
     TaskSummary,
     cost_table,
@@ -79,6 +80,7 @@ def _task_blocks(summary: TaskSummary, stem: str) -> Iterator[Block]:
         ranking_table(summary),
         *(mistakes_table(method, found) for method, found in facts.mistakes.items()),
         *([papers_table(summary)] if facts.built_in and facts.built_in.beside_paper else []),
+        *segment_tables(summary),
         cost_table(summary),
         *(
             precision_table(summary, methods, prefix)

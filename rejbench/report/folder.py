@@ -117,6 +117,8 @@ def write_report(
         "metrics.json": _headline_metrics(results),
     }
     files |= {block.path: block.png for block in blocks if isinstance(block, Picture)}
+    if len(results.segments):
+        files["segments.csv"] = formats.csv(results.segments)
     if paper is not None:
         files |= {name: formats.csv(frame) for name, frame in paper.tables().items()}
     if scores is not None:

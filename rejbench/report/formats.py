@@ -130,7 +130,7 @@ def _inert_names(column: pd.Series) -> pd.Series:
 
 
 def _with_inert_names(frame: pd.DataFrame) -> pd.DataFrame:
-    names = frame.columns.intersection(["task", "method", "baseline", "same_ranking_as"])
+    names = frame.columns.intersection(["task", "method", "baseline", "same_ranking_as", "segment"])
     return frame.assign(**{name: _inert_names(frame[name]) for name in names})
 
 

@@ -23,6 +23,7 @@ class TaskSummary:
         self.risk = 1 - results.protocol.evaluation.confidence_level
         self.frame = results.summary[results.summary.task == facts.name]
         self.comparisons = results.comparisons[results.comparisons.task == facts.name]
+        self.segments = results.segments[results.segments.task == facts.name]
         self._comparisons = {row.method: row for row in self.comparisons.itertuples()}
         self.tracks = dict(zip(self.frame.method, self.frame.track, strict=True))
         self._rows = {

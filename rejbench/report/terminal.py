@@ -3,6 +3,7 @@
 import re
 
 from rejbench.evaluation.results import Results
+from rejbench.report.segments import worst_segments_table
 from rejbench.report.tables import TaskSummary, ranking_table
 from rejbench.scores import FAILED
 
@@ -33,6 +34,9 @@ def _task_lines(summary: TaskSummary) -> list[str]:
             for target, limit in summary.facts.limits.items()
         ]
         lines += [*_aligned([["target", *methods, "limit"], *table]), ""]
+    if (worst := worst_segments_table(summary)).rows:
+        lines += ["At half the error rate; [n] is the number of accepted rows."]
+        lines += [*_aligned([worst.flat_headings, *worst.rows]), ""]
     return lines
 
 

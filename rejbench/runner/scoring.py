@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,7 @@ class ScoredTask:
     groups: np.ndarray  # a number for each row
     splits: Sequence[Split]
     results: Mapping[str, MethodResult]  # by method
+    segments: np.ndarray | None = None
 
     @property
     def name(self) -> str:
@@ -178,10 +179,11 @@ def score_tasks(
         if reused := [pair.method.name for pair in pairs if len(pair.done) == len(splits)]:
             say(f"{task.name}: reusing the scores of {', '.join(reused)}")
         queue += _jobs(pairs, splits, (*settings, pool.device))
-        outcomes = required(task.rows, "correct")
-        planned.append((task, outcomes, group_numbers(task.rows), splits, pairs))
+        rows = task.rows
+        outcomes, groups = required(rows, "correct"), group_numbers(rows)
+        planned.append((ScoredTask(task, outcomes, groups, splits, {}, rows.segments), pairs))
     _run_queue(queue, pool)
     return [
-        ScoredTask(task, correct, groups, splits, {p.method.name: p.result() for p in pairs})
-        for task, correct, groups, splits, pairs in planned
+        replace(task, results={pair.method.name: pair.result() for pair in pairs})
+        for task, pairs in planned
     ]

@@ -19,7 +19,7 @@ from rejbench.storage.limits import refuse_size
 from rejbench.storage.versions import check_format
 
 _HEADER = "rejbench"
-_NAMES = ("groups", "labels", "predicted")
+_NAMES = ("groups", "labels", "predicted", "segments")
 _RAGGED = ("token_logprobs", "inputs", "outputs", "alternatives", *_NAMES)
 PREDICTIONS_VERSION = 2
 

@@ -57,6 +57,8 @@ def read_npz(path: Path, options: ColumnOptions, labelled: bool) -> Reading:
     defaults = {ROLES[role]: role for role in ROLES if role in others and ROLES[role] not in fields}
     defaults.pop("positive", None)
     renamed = {n: str(to) for n, to in options.renamed.items() if labelled or n not in LABELLING}
+    if not labelled and renamed.get("segments", "") not in arrays:
+        renamed.pop("segments", None)
     for given in (*renamed.values(), *options.directions):
         if given not in arrays:
             raise InputError(f"there is no array {given!r}. It has {', '.join(arrays)}")

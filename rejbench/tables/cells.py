@@ -227,6 +227,13 @@ def identifiers(column: pd.Series) -> np.ndarray:
     return _text(column).to_numpy(object)
 
 
+def categories(column: pd.Series) -> np.ndarray:
+    """Names in their commonest spelling. An empty cell is a category too."""
+    which, found = spellings(column)
+    commonest = {class_key(found[i]): found[i] for i in np.argsort(np.bincount(which), stable=True)}
+    return np.array([commonest[class_key(name)] or "(empty)" for name in found], object)[which]
+
+
 def outcomes(column: pd.Series) -> np.ndarray:
     given = pd.Series(keys(column))
     problem = "use 1/0, 1/-1, true/false or yes/no, or a cut such as --column 'correct=NAME>=0.5'"

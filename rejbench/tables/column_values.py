@@ -14,6 +14,8 @@ from rejbench.tables.cells import listing
 from rejbench.tables.roles import CLASS_TABLES, WIDE, ColumnOptions, Columns
 from rejbench.tables.table import Table
 
+_TELLING_ROWS = 5
+
 Layout = dict[str, list[str]]  # for each field of numbers or of several columns, its keys in order
 
 
@@ -91,7 +93,9 @@ def _read_classes(
         cells.refuse_cells(given["predicted"], names == "", "a value is needed")
         return {"predicted": names}, []
     fields, notes = classes.class_names(given)
-    if len(fields) == 2 and set(fields["predicted"]).isdisjoint(fields["labels"]):
+    # In a few rows, such as an audit's first, every answer may just be wrong.
+    is_telling = len(fields) == 2 and len(fields["labels"]) >= _TELLING_ROWS
+    if is_telling and set(fields["predicted"]).isdisjoint(fields["labels"]):
         label, prediction = (column.name for column in given.values())
         raise InputError(f"columns {label!r} and {prediction!r} share no class: spell them alike")
     return fields, notes
@@ -143,6 +147,7 @@ def read_fields(
         "confidence": lambda column: cells.numbers(column, separator),
         "split": cells.keys,
         "groups": cells.identifiers,
+        "segments": cells.categories,
         "inputs": cells.texts,
         "outputs": cells.texts,
         "token_logprobs": cells.token_lists,

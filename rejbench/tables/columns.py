@@ -1,7 +1,7 @@
 """A user's table as rows: which columns are read, and which rows."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,7 @@ class Reading:
     positions: np.ndarray | None = None  # of the rows, among the table's, if some were left out
     notes: Sequence[str] = ()  # for the report
     options: ColumnOptions = field(default_factory=ColumnOptions)  # with the roles that were found
+    headings: Mapping[str, list[str]] = field(default_factory=dict)  # by field
 
 
 def _label_notes(table: Table) -> list[str]:
@@ -81,7 +82,10 @@ def read_columns(source: Table, options: ColumnOptions, labelled: bool) -> Readi
     orders = [[places[column.name] for column in found.get(name, {}).values()] for name in WIDE]
     reordered = any(order != sorted(order) for order in orders)
     account = _account(table, roles.options, found)
-    return Reading(rows, layout, account, source, reordered, positions, notes + more, roles.options)
+    headings = {name: [str(c.name) for c in own.values()] for name, own in found.items()}
+    return Reading(
+        rows, layout, account, source, reordered, positions, notes + more, roles.options, headings
+    )
 
 
 def _account(table: Table, options: ColumnOptions, found: Columns) -> list[str]:

@@ -138,7 +138,7 @@ class Roles:
         return {class_key(s) for c in given if c is not None for s in cells.spellings(c)[1]}
 
 
-def _add_answers_and_labels(roles: Roles) -> None:
+def add_answers_and_labels(roles: Roles) -> None:
     for role in ("prediction", "correct", "label") if roles.labelled else ("prediction",):
         options = [column for column in roles.headed(role) if roles.could_be_classes(column)]
         if role == "label" and "confidence" in roles.found:  # an outcome may then be right or wrong
@@ -244,7 +244,7 @@ def find_roles(table: Table, options: ColumnOptions, labelled: bool) -> Roles:
     """The options grow by each role that is found, so that a rejector reads new files alike."""
     roles = Roles(table, options, labelled)
     if not has_scores(roles.found) or (labelled and not knows_outcomes(roles.found)):
-        _add_answers_and_labels(roles)
+        add_answers_and_labels(roles)
         if not roles.found.keys() & {*CLASS_TABLES, "confidence"}:
             if runs := _adding_up_to_one(roles):
                 _add_class_columns(roles, runs)

@@ -74,7 +74,7 @@ def require_usable(rows: Predictions, fewest: int, both_outcomes: bool) -> None:
             "nothing says which rows are right: add correct, or label with prediction, "
             "prob_* or logit_* (--column correct=NAME maps another name)"
         )
-    if not available_fields(rows) - {*LABELLING, "predicted"}:
+    if not available_fields(rows) - {*LABELLING, "predicted", "segments"}:
         raise InputError(
             "there is nothing to score by: add confidence, logits, features or outputs"
         )

@@ -19,6 +19,7 @@ ROLES = {
     "positive": "positive",  # read as the probabilities of two classes
     "split": "split",
     "group": "groups",
+    "segment": "segments",
     "input": "inputs",
     "output": "outputs",
     "token_logprobs": "token_logprobs",
@@ -213,7 +214,7 @@ def assign(cells: pd.DataFrame, options: ColumnOptions, labelled: bool) -> Colum
                     "one, or name the columns with --column"
                 )
             found[name][key] = column
-    optional = () if labelled else (*LABELLING, "predicted")
+    optional = () if labelled else (*LABELLING, "predicted", "segments")
     missing = [given for name, given in absent if name not in optional]
     if missing := missing + [n for n in options.directions if n not in found.get("scores", {})]:
         remedy = "check --column and --score" if labelled else "use the headings of the fit"

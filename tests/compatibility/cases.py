@@ -20,6 +20,7 @@ PUBLIC_MODULES = (
     "rejbench.losses",
     "rejbench.methods",
     "rejbench.metrics",
+    "rejbench.sklearn",
     "rejbench.theory",
 )
 GENERATE = "generate inputs.txt --model t5 --max-new-tokens 4 --batch-size 3 --out sheet.csv"

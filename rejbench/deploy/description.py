@@ -1,0 +1,73 @@
+"""What a saved rejector says of itself. It is read from the header, so no method is loaded."""
+
+import math
+from typing import Any
+
+from rejbench.deploy.strata import NOUNS
+from rejbench.tables.cells import listing
+
+
+def _number(threshold: str) -> float | None:
+    """JSON has no infinity."""
+    return float(threshold) if math.isfinite(float(threshold)) else None
+
+
+def fitted_precision(header: dict[str, Any]) -> float | None:
+    """Format 1 has only the setting."""
+    return header.get("precision", header["settings"]["precision"] if header["coverage"] else None)
+
+
+def describe(header: dict[str, Any]) -> dict[str, Any]:
+    """As JSON values. What a file of format 1 does not say is None."""
+    settings, schema = header["settings"], header["schema"]
+    reference, strata = header.get("reference", {}), header.get("thresholds")
+    precision = fitted_precision(header)
+    is_certified = precision is not None and settings["confidence_level"] is not None
+    return {
+        "format_version": header["version"],
+        "method": header["method"],
+        "needs_own_method": "defined_as" in header["origin"],
+        "encoder": header.get("encoder", {}).get("name"),
+        "certified": is_certified,
+        "precision": precision,
+        "confidence_level": settings["confidence_level"] if is_certified else None,
+        "cost": settings["cost"],
+        "by": settings.get("by"),
+        "threshold": None if strata else _number(header["threshold"]),
+        "thresholds": {str(name): _number(value) for name, value in strata} if strata else None,
+        "coverage": header["coverage"],
+        "labelled_rows": reference.get("labelled_rows"),
+        "calibration_rows": reference.get("calibration_rows"),
+        "columns": schema.get("columns") or schema["headings"] or schema["shapes"],
+        "guarantee": header["promise"],
+    }
+
+
+def _rule(threshold: float | None, accepts_any: bool) -> str:
+    if threshold is None:
+        return "accepting every score" if accepts_any else "accepting nothing"
+    return f"accepting scores above {threshold:.6g}"
+
+
+def decision_lines(about: dict[str, Any]) -> list[str]:
+    if not about["by"]:
+        return [f"Method: {about['method']}, {_rule(about['threshold'], about['coverage'] > 0)}"]
+    return [
+        f"Method: {about['method']}, with a threshold for each {NOUNS[about['by']][0]}",
+        *(f"  {listing([n])}: {_rule(value, False)}" for n, value in about["thresholds"].items()),
+    ]
+
+
+def in_words(about: dict[str, Any]) -> str:
+    lines = [*decision_lines(about), about["guarantee"]]
+    if about["labelled_rows"]:
+        lines.append(
+            f"Fitted on {about['labelled_rows']:,} labelled rows, of which "
+            f"{about['calibration_rows']:,} were calibration rows."
+        )
+    lines.append(f"Needs the columns {listing(about['columns'])}.")
+    if about["encoder"]:
+        lines.append(f"Needs the encoder {about['encoder']}.")
+    if about["needs_own_method"]:
+        lines.append(f"Needs your own method again: --method FILE.py:{about['method']}")
+    return "\n".join(lines)

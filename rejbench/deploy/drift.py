@@ -1,0 +1,75 @@
+"""Whether new rows' scores, or the share that is accepted, have moved since the fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import kolmogorov
+
+_QUANTILES = 500
+_RISK = 0.005  # for each of the two tests
+_LEAST_MOVE = 0.02  # as a share of the rows; with enough rows, any move is significant
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Scores in brief: their number, and evenly spaced ones of them in rising order."""
+
+    size: int
+    quantiles: list[float]
+
+    @classmethod
+    def of(cls, scores: np.ndarray) -> "Sample":
+        kept = min(_QUANTILES, len(scores))
+        places = (2 * np.arange(kept) + 1) * len(scores) // max(1, 2 * kept)
+        return cls(len(scores), np.sort(scores)[places].tolist())
+
+    def gap_to(self, scores: np.ndarray) -> float:
+        """Kolmogorov and Smirnov's distance, or 0 where chance could explain it."""
+        if not self.size or not len(scores):
+            return 0.0
+        # In single precision, so that a tie stays one tie whichever type its file stored.
+        with np.errstate(over="ignore"):
+            old, new = (np.sort(np.array(own, np.float32)) for own in (self.quantiles, scores))
+        points = np.append(old, new)
+        below = [np.searchsorted(own, points, side="right") / len(own) for own in (old, new)]
+        gap = float(np.abs(below[0] - below[1]).max())
+        chance = kolmogorov(gap / np.sqrt(1 / self.size + 1 / len(scores)))
+        return gap if gap >= _LEAST_MOVE and chance <= _RISK else 0.0
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The independent calibration rows, as a saved rejector keeps them."""
+
+    scores: Sample
+    accepted_scores: Sample
+    calibration_rows: int = 0  # with every row of each group
+    labelled_rows: int = 0
+
+    @classmethod
+    def of(cls, scores: np.ndarray, accepted: np.ndarray) -> "Reference":
+        return cls(Sample.of(scores), Sample.of(scores[accepted]))
+
+    @classmethod
+    def restored(cls, stored: dict) -> "Reference":
+        samples = Sample(**stored["scores"]), Sample(**stored["accepted_scores"])
+        return cls(*samples, stored["calibration_rows"], stored["labelled_rows"])
+
+    def moves(self, scores: np.ndarray, accepted: np.ndarray, only_accepted: bool) -> list[str]:
+        """What has moved, in words. `only_accepted` says that rejected rows were left out."""
+        from scipy.stats import fisher_exact  # loads slowly
+
+        found = []
+        if gap := (self.accepted_scores if only_accepted else self.scores).gap_to(scores):
+            whose = "accepted rows' " * only_accepted
+            found.append(
+                f"the {whose}scores have moved: the share of rows above some score differs from "
+                f"the fit's by {gap:.1%}"
+            )
+        then, now = (self.accepted_scores.size, self.scores.size), (accepted.sum(), len(accepted))
+        before, after = then[0] / then[1], now[0] / now[1]
+        if not only_accepted and abs(after - before) >= _LEAST_MOVE:
+            table = [[count, rows - count] for count, rows in (then, now)]
+            if fisher_exact(table).pvalue <= _RISK:
+                found.append(f"the accepted share has moved from {before:.1%} to {after:.1%}")
+        return found

@@ -1,0 +1,85 @@
+"""Rows whose true precision is known at every threshold, and MAPIE's decisions on them."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from mapie.risk_control import BinaryClassificationController
+
+from rejbench import Predictions
+
+MAPIE_OPTIONS = ("bonferroni_holm", "fixed_sequence", "split_fixed_sequence")
+_LEARNING_SHARE = 0.3  # of the rows, from which split_fixed_sequence learns its order
+
+
+@dataclass(frozen=True)
+class Population:
+    """Equally likely rows, each with its chance of being right."""
+
+    confidence: np.ndarray
+    chance: np.ndarray
+    segments: np.ndarray | None = None
+
+    @property
+    def rows(self):
+        return Predictions(confidence=self.confidence, segments=self.segments)
+
+    def draw(self, size, rng, grouped=False):
+        """Sorted by outcome. A group is one to five copies of a row, and more if it is right."""
+        drawn = rng.integers(len(self.chance), size=size)
+        correct = rng.random(size) < self.chance[drawn]
+        order = np.argsort(~correct, kind="stable")
+        if grouped:
+            order = np.repeat(order, rng.integers(1, 3, size=size) + 3 * correct[order])
+        return Predictions(
+            confidence=self.confidence[drawn[order]],
+            correct=correct[order],
+            groups=order if grouped else None,
+            segments=None if self.segments is None else self.segments[drawn[order]],
+        )
+
+    def misses(self, accepted, precision):
+        """Whether it is below the precision in all or, with segments, in any of them."""
+        segments = np.zeros(len(accepted)) if self.segments is None else self.segments
+        parts = (accepted & (segments == name) for name in np.unique(segments[accepted]))
+        return any(self.chance[part].mean() < precision for part in parts)
+
+
+# Chances by a row's place from the bottom, 0 to 1, for a target precision of 0.95.
+SHAPES = {
+    "rising": lambda place: 1 - 0.3 * (1 - place) ** 2,
+    "just short everywhere": lambda place: np.full_like(place, 0.9499),
+    "wrong at the top": lambda place: np.where(place > 0.95, 0.7, np.where(place > 0.2, 0.99, 0.6)),
+    "wavering about the target": lambda place: 0.949 + 0.045 * np.cos(40 * (1 - place)),
+}
+
+
+def made_up(shape, levels=2000):
+    """With few levels, scores tie."""
+    places = (np.arange(levels) + 0.5) / levels
+    return Population(places, SHAPES[shape](places))
+
+
+def mapie_accepts(labelled, confidence, precision, option, level=0.95):
+    """With its default thresholds. It has no groups, so it is given one row of each."""
+    if labelled.groups is not None:
+        labelled = labelled[np.unique(labelled.groups, return_index=True)[1]]
+    labelled = labelled[np.random.default_rng(0).permutation(len(labelled))]
+    controller = BinaryClassificationController(
+        lambda confidence: np.column_stack([1 - confidence, confidence]),
+        "precision",
+        precision,
+        confidence_level=level,
+        fwer_method=option,
+    )
+    with warnings.catch_warnings(action="ignore"):  # it warns when it certifies nothing
+        if option == "split_fixed_sequence":
+            count = round(len(labelled) * _LEARNING_SHARE)
+            learning, labelled = labelled[:count], labelled[count:]
+            controller.learn_fixed_sequence_order(
+                learning.confidence, learning.correct.astype(int), binary=True
+            )
+        controller.calibrate(labelled.confidence, labelled.correct.astype(int))
+    if controller.best_predict_param is None:
+        return np.zeros(len(confidence), bool)
+    return controller.predict(confidence).astype(bool)
