@@ -31,10 +31,10 @@ def test_scikit_learns_checks(estimator, check):
 def test_frames_and_class_names(data, classifier):
     X, y = data
     pipeline = make_pipeline(StandardScaler(), classifier)
-    model = RejectingClassifier(pipeline, precision=0.85, by="predicted").fit(X[:4000], y[:4000])
+    model = RejectingClassifier(pipeline, precision=0.9, by="predicted").fit(X[:4000], y[:4000])
     accepted, is_right = model.accept(X[4000:]), model.predict(X[4000:]) == y[4000:]
     assert set(model.rejector_.threshold_) == {"ash", "elm", "oak"}
-    assert accepted.mean() > 0.2 and is_right[accepted].mean() > 0.85 > is_right.mean()
+    assert accepted.mean() > 0.2 and is_right[accepted].mean() > 0.9 > is_right.mean()
     assert list(model.feature_names_in_) == list(X) and not hasattr(classifier, "coef_")
 
 

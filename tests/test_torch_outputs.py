@@ -47,7 +47,7 @@ def test_keyword_batches_one_logit_and_no_labels():
 
 def test_faults_are_named_and_leave_the_model_as_it_was():
     model, relu = network(), nn.ReLU()
-    with pytest.raises(ValueError, match="no layer 'pol'. The nearest are pool"):
+    with pytest.raises(ValueError, match=r"no layer 'pol'\. The nearest are pool"):
         Predictions.from_torch(model, [IMAGES], features="pol")
     with pytest.raises(ValueError, match="no batches"):
         Predictions.from_torch(model, [])

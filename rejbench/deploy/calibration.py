@@ -20,10 +20,8 @@ from rejbench.predictions import Predictions, field
 from rejbench.splits import assign_parts, group_numbers
 from rejbench.thresholds import ACCEPT_NOTHING, cost_threshold, coverage_threshold, fitted_threshold
 
-_BUDGET_SHARES = [
-    1 / 3,
-    2 / 3,
-]  # of the calibration rows: to set a budget's threshold, and to bound
+# Of the calibration rows: to set a budget's threshold, and to bound its precision.
+_BUDGET_SHARES = [1 / 3, 2 / 3]
 
 
 class Calibration(NamedTuple):

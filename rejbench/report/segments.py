@@ -25,9 +25,9 @@ def worst_segments_table(summary: TaskSummary) -> Table:
     headings = ("method", "worst segment", "precision", "coverage", "precision in all")
     return Table(
         "The worst segment",
-        f"Where each method's threshold for all rows, fitted at half the error rate ({half or 1:.3f}"
-        "), has its lowest test precision. † misses the target, and [n] is a run's mean number of "
-        "accepted rows: a segment with few may be the worst by chance.",
+        f"Where each method's threshold for all rows, fitted at half the error rate "
+        f"({half or 1:.3f}), has its lowest test precision. † misses the target, and [n] is a "
+        "run's mean number of accepted rows: a segment with few may be the worst by chance.",
         [(heading, []) for heading in headings],
         [
             [row.method, row.segment, *_cells(row), summary.precision(row.method, row.target)]

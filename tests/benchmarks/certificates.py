@@ -216,8 +216,8 @@ def latency():
 
         times.append(np.median(timeit.repeat(decide, number=1, repeat=3000)) * 1000)
     return Paragraph(
-        f"Deciding one row of ten probabilities with MaxProb, making its Predictions included, took "
-        f"a median {times[0]:.2f} ms, and {times[1]:.2f} ms by class, on {describe_machine()}."
+        f"Deciding one row of ten probabilities with MaxProb, making its Predictions included, "
+        f"took a median {times[0]:.2f} ms, and {times[1]:.2f} ms by class, on {describe_machine()}."
     )
 
 
@@ -225,9 +225,9 @@ def main(folder):
     blocks = [
         Heading("Certificates and audits against known truth", level=1),
         Paragraph(
-            f"From make certificates. Each guarantee is at 95% confidence, so it may be false in 5% "
-            f"of draws. A cell has {DRAWS:,} draws, on which a true 5% shows as 3.7% to 6.4%. MAPIE "
-            f"{version('mapie')} is slower and gets the first {MAPIE_DRAWS}; the best of "
+            f"From make certificates. Each guarantee is at 95% confidence, so it may be false in "
+            f"5% of draws. A cell has {DRAWS:,} draws, on which a true 5% shows as 3.7% to 6.4%. "
+            f"MAPIE {version('mapie')} is slower and gets the first {MAPIE_DRAWS}; the best of "
             f"{', '.join(MAPIE_OPTIONS)} is shown, chosen with hindsight, on its default "
             "thresholds. Coverage is the mean over draws, and is 0 where nothing was certified."
         ),
