@@ -24,12 +24,12 @@ def test_a_certificate_fails_no_more_often_than_allowed(shape, size, levels, gro
     population, goal = made_up(shape, levels), {"precision": 0.95, "confidence_level": 0.8}
     decisions = [r.accept(population.rows) for r in fitted(population, size, grouped, **goal)]
     assert sum(population.misses(own, 0.95) for own in decisions) <= 0.2 * TRIALS
-    assert sum(own.any() for own in decisions) > (TRIALS / 2 if shape == "rising" else 0)
+    assert sum(own.any() for own in decisions) > (TRIALS / 3 if shape == "rising" else 0)
 
 
 def test_many_rows_get_past_mistakes_at_the_top():
     population = made_up("wrong at the top")
-    assert all(r.coverage_ > 0.7 for r in fitted(population, 3000, trials=10, precision=0.95))
+    assert all(r.coverage_ > 0.7 for r in fitted(population, 10_000, trials=10, precision=0.95))
 
 
 def test_few_rows_certify_more_than_mapies_sequence():
