@@ -4,6 +4,7 @@ import io
 import sys
 import timeit
 from contextlib import redirect_stderr
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,7 +19,8 @@ from rejbench.report.document import Heading, Paragraph, Table
 from rejbench.report.formats import markdown
 from tests.benchmarks.populations import MAPIE_OPTIONS, SHAPES, Population, made_up, mapie_accepts
 
-DRAWS, MAPIE_DRAWS, PRECISION, RISK = 1000, 200, 0.95, 0.05
+DRAWS, PRECISION, RISK = 1000, 0.95, 0.05
+MAPIE_DRAWS, MAPIE_MADE_UP_DRAWS = 100, 30  # its split_fixed_sequence takes half a second a draw
 STRUCTURES = {"distinct": (2000, False), "20 tied levels": (20, False), "groups": (2000, True)}
 
 
@@ -48,19 +50,19 @@ def cells(found):
     return [f"{found[:, 0].mean():.3f}", f"{found[:, 1].mean():.1%}"]
 
 
-def beside_mapie(population, size, precision, grouped=False):
+def beside_mapie(population, size, precision, grouped=False, count=MAPIE_DRAWS):
     rejectors = fits(population, size, grouped, precision=precision)
     ours = outcomes(population, (r.accept(population.rows) for r in rejectors), precision)
     theirs = {}
     for option in MAPIE_OPTIONS:
-        labelled = draws(population, size, grouped, MAPIE_DRAWS)
+        labelled = draws(population, size, grouped, count)
         decisions = (
             mapie_accepts(own, population.confidence, precision, option) for own in labelled
         )
         theirs[option] = outcomes(population, decisions, precision)
     best = max(theirs, key=lambda option: theirs[option][:, 0].mean())
     say(f"  {size:,} rows: {cells(ours)}")
-    return [*cells(ours), *cells(ours[:MAPIE_DRAWS]), *cells(theirs[best]), best]
+    return [*cells(ours), *cells(ours[:count]), *cells(theirs[best]), best]
 
 
 BESIDE_MAPIE = [
@@ -82,8 +84,9 @@ def real_scores():
 
 
 def known_chances():
+    compared = partial(beside_mapie, precision=PRECISION, count=MAPIE_MADE_UP_DRAWS)
     rows = [
-        [shape, structure, f"{size:,}", *beside_mapie(made_up(shape, n), size, PRECISION, grouped)]
+        [shape, structure, f"{size:,}", *compared(made_up(shape, n), size, grouped=grouped)]
         for shape in SHAPES
         for structure, (n, grouped) in STRUCTURES.items()
         for size in (300, 1000)
@@ -227,7 +230,8 @@ def main(folder):
         Paragraph(
             f"From make certificates. Each guarantee is at 95% confidence, so it may be false in "
             f"5% of draws. A cell has {DRAWS:,} draws, on which a true 5% shows as 3.7% to 6.4%. "
-            f"MAPIE {version('mapie')} is slower and gets the first {MAPIE_DRAWS}; the best of "
+            f"MAPIE {version('mapie')} is slower and gets the first {MAPIE_DRAWS}, or "
+            f"{MAPIE_MADE_UP_DRAWS} of made-up scores; the best of "
             f"{', '.join(MAPIE_OPTIONS)} is shown, chosen with hindsight, on its default "
             "thresholds. Coverage is the mean over draws, and is 0 where nothing was certified."
         ),
