@@ -25,7 +25,7 @@ from rejbench.runner.workers import open_pool
 from rejbench.splits import FEWEST_ROWS, make_splits
 from rejbench.storage.digests import field_digests
 from rejbench.tables.columns import Reading
-from rejbench.tables.reading import announce, read_rows, require_usable
+from rejbench.tables.reading import announce, read_rows, require_test_sets, require_usable
 from rejbench.tables.roles import ColumnOptions
 from rejbench.tasks.registry import TASKS, get_tasks
 from rejbench.tasks.suites import Suite, get_suite
@@ -39,7 +39,8 @@ class Comparison:
     Attributes
     ----------
     summary : DataFrame
-        The mean and standard deviation of each task's, method's and metric's values.
+        The mean and standard deviation of each task's, method's and metric's values. Here and in
+        the next two, `test_set` names a shifted set, and is empty for the ordinary test rows.
     runs : DataFrame
         The same values for each run.
     comparisons : DataFrame
@@ -247,6 +248,7 @@ def _read_own(name: str, data: Any, request: Request) -> Reading:
     announce(name, reading)
     with naming(data if isinstance(data, (str, PathLike)) else name):
         require_usable(reading.rows, FEWEST_ROWS, both_outcomes=True)
+        require_test_sets(reading.rows)
         make_splits(reading.rows, request.suite.protocol.splits)
     return reading
 

@@ -1,17 +1,19 @@
-"""Checks on the fields of Predictions, and the fields that follow from others."""
+"""The fields of Predictions, and the check on each by itself."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from rejbench.arrays import as_array, as_names, as_numbers, as_outcomes, is_text, refuse
+from rejbench.arrays import as_array, as_names, as_numbers, as_outcomes, refuse
 from rejbench.errors import BadValue, InputError
 
 GENERATED_FIELDS = frozenset({"outputs", "token_logprobs", "alternatives"})
-OUTPUT_FIELDS = GENERATED_FIELDS | {"confidence", "logits", "probabilities", "predicted", "scores"}
+_CLASSIFIER_FIELDS = frozenset({"logits", "probabilities", "predicted", "samples"})
+OUTPUT_FIELDS = GENERATED_FIELDS | _CLASSIFIER_FIELDS | {"confidence", "scores"}
 INPUT_FIELDS = frozenset({"features", "inputs"})
-_PROTOCOL_FIELDS = frozenset({"correct", "labels", "groups", "split", "segments"})
+REPORTING_FIELDS = frozenset({"segments", "test_set", "novel"})  # no method ever sees these
+_PROTOCOL_FIELDS = REPORTING_FIELDS | {"correct", "labels", "groups", "split"}
 FIELDS = tuple(sorted(_PROTOCOL_FIELDS | OUTPUT_FIELDS | INPUT_FIELDS))
 
 PARTS = ("train", "validation", "calibration", "test")
@@ -24,6 +26,8 @@ _PART_NAMES = {part: part for part in PARTS} | {
     "calib": "calibration",
     "testing": "test",
 }
+SOURCE = ""  # the test set of a row that is not shifted
+_SOURCE_NAMES = ("source", "none", "nan", "<na>")
 UNKNOWN_CLASS = -1  # the label of a row whose class the predictor lacks
 NO_LOGPROB = -9999.0  # stands in for a missing log-probability, as in OpenAI's responses
 _PROBABILITY_SLACK = 1e-3  # published probabilities reach 1.00001
@@ -49,90 +53,6 @@ def checked_classes(given: Any) -> np.ndarray:
     if len(set(classes.tolist())) < len(classes):
         raise InputError("classes repeats a name")
     return classes
-
-
-def checked_fields(given: dict[str, Any], classes: np.ndarray | None) -> tuple[dict[str, Any], int]:
-    """The fields to store, and their number of rows."""
-    fields = {name: _CHECKS[name](name, values) for name, values in given.items()}
-    lengths = {name: len(values) for name, values in fields.items() if name != "scores"}
-    lengths |= {f"scores[{key!r}]": len(column) for key, column in fields.get("scores", {}).items()}
-    if not lengths:
-        raise InputError("Predictions needs at least one field")
-    if len(set(lengths.values())) > 1:
-        counts = ", ".join(f"{name} has {length}" for name, length in lengths.items())
-        raise InputError(f"every field needs the same number of rows, but {counts}")
-    _derive(fields, classes)
-    return fields, next(iter(lengths.values()))
-
-
-def _derive(fields: dict[str, Any], classes: np.ndarray | None) -> None:
-    table = fields.get("logits", fields.get("probabilities"))
-    if classes is not None and (table is None or table.shape[1] != len(classes)):
-        raise InputError(
-            f"classes has {len(classes)} names, so logits or probabilities need as many columns"
-        )
-    if table is None:
-        _check_class_names(fields)
-        if "token_logprobs" in fields and "confidence" not in fields:
-            fields["confidence"] = np.exp([row.sum() for row in fields["token_logprobs"]])
-    else:
-        if fields.get("probabilities", table).shape != table.shape:
-            raise InputError("logits and probabilities have different numbers of classes")
-        for name in fields.keys() & {"predicted", "labels"}:
-            if classes is None:
-                fields[name] = _class_positions(name, fields[name], table.shape[1])
-            else:
-                fields[name] = _named_positions(name, fields[name], classes)
-        # The first of tied classes. Using the outcome to settle a tie would hand it to methods.
-        fields.setdefault("predicted", table.argmax(axis=1))
-        if "confidence" not in fields:
-            probabilities = fields["probabilities"] if "probabilities" in fields else softmax(table)
-            fields["confidence"] = probabilities[np.arange(len(table)), fields["predicted"]]
-    if "predicted" in fields and "labels" in fields:
-        agree = fields["predicted"] == fields["labels"]
-        given = fields.setdefault("correct", agree)
-        differs = given != agree
-        if table is not None and differs.any():  # the predictor may have chosen another of a tie
-            differs[differs] = ~_tied_at_the_top(table[differs], fields["labels"][differs])
-        refuse("correct", given, differs, "the prediction and the label say otherwise")
-
-
-def _named_positions(name: str, given: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    places = {UNKNOWN_CLASS: UNKNOWN_CLASS} if name == "labels" else {}
-    places |= {own: place for place, own in enumerate(classes.tolist())}
-    found, which = np.unique(given, return_inverse=True)
-    is_known = np.array([own in places for own in found.tolist()], bool)
-    refuse(name, given, ~is_known[which], f"the classes are {str(classes.tolist())[:200]}")
-    return np.array([places[own] for own in found.tolist()], np.int64)[which]
-
-
-def _class_positions(name: str, given: np.ndarray, classes: int) -> np.ndarray:
-    values = as_numbers(name, given, dimensions=1)
-    # Of two classes, -1 and 1 are more likely to be their names.
-    may_be_unknown = name == "labels" and (classes > 2 or (values == 0).any())
-    outside = (values < 0) | (values >= classes) | (values != np.floor(values))
-    outside &= ~((values == UNKNOWN_CLASS) & may_be_unknown)
-    problem = f"the classes are 0 to {classes - 1}"
-    if values.min(initial=1) == 1 and values.max(initial=0) == classes:
-        problem += ". These seem to count from 1: subtract 1"
-    refuse(name, given, outside, problem)
-    return values.astype(np.int64)
-
-
-def _tied_at_the_top(table: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The rows whose label ties with another class for first place."""
-    is_top = table == table.max(axis=1, keepdims=True)
-    return is_top[np.arange(len(table)), labels] & (is_top.sum(axis=1) > 1) & (labels >= 0)
-
-
-def _check_class_names(fields: dict[str, Any]) -> None:
-    """Names stay names: numbering them would give one class another number in the next file."""
-    names = [name for name in ("predicted", "labels") if name in fields]
-    if len({is_text(fields[name]) for name in names}) > 1:
-        raise InputError("predicted and labels must both be class names or both be numbers")
-    for name in names:
-        if not is_text(fields[name]) and (fields[name] == fields[name].astype(np.int64)).all():
-            fields[name] = fields[name].astype(np.int64)
 
 
 def _finite(name: str, values: Any) -> np.ndarray:
@@ -176,6 +96,42 @@ def _probabilities(name: str, values: Any) -> np.ndarray:
     slack = min(0.5, step / 2 * table.shape[1]) + _PROBABILITY_SLACK
     refuse(f"sum of {name}", sums, np.abs(sums - 1) > slack, "a row's probabilities add up to 1")
     return table
+
+
+def _samples(name: str, values: Any) -> np.ndarray:
+    array = as_array(values)
+    if array.ndim != 3 or min(array.shape[1:]) < 2:
+        raise InputError(
+            "samples must be [rows, samples, classes], with at least 2 samples and 2 classes, but "
+            f"has shape {array.shape}"
+        )
+    array = as_numbers(name, array, dimensions=3)
+    try:
+        _probabilities(name, array.reshape(-1, array.shape[2]))
+    except BadValue as error:
+        place = (*divmod(error.place[0], array.shape[1]), *error.place[1:])
+        raise BadValue(error.field, place, error.value, error.problem) from None
+    return array
+
+
+def _test_sets(name: str, values: Any) -> np.ndarray:
+    """Names as text. A source row's is missing, blank or "source"."""
+    array = as_array(values)
+    if array.ndim != 1:
+        raise InputError(f"{name} must have one name for each row, but has shape {array.shape}")
+    array = array.astype(str) if array.dtype.kind == "S" else array
+    names = [str(item).strip() for item in array.tolist()]
+    names = [SOURCE if own.lower() in _SOURCE_NAMES else own for own in names]
+    return as_names(names) if names else np.array([], str)
+
+
+def _flags(name: str, values: Any) -> np.ndarray:
+    array = as_array(values)
+    if array.dtype == bool and array.ndim == 1:
+        return array
+    array = as_numbers(name, array, dimensions=1)
+    refuse(name, array, ~np.isin(array, (0, 1)), "use bool or 0/1")
+    return array == 1
 
 
 def _names(name: str, values: Any) -> np.ndarray:
@@ -245,7 +201,7 @@ def _split(name: str, values: Any) -> np.ndarray:
     return parts
 
 
-_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "correct": lambda _, values: as_outcomes(values),
     "confidence": _confidence,
     "logits": _logits,
@@ -261,4 +217,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "groups": _names,
     "segments": _names,
     "split": _split,
+    "samples": _samples,
+    "test_set": _test_sets,
+    "novel": _flags,
 }

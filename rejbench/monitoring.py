@@ -13,6 +13,7 @@ from scipy.optimize import brentq
 from scipy.special import betaln, xlog1py, xlogy
 
 _PRIOR = 0.5  # Jeffreys's beta distribution, which is quick to see precisions near 1
+_ORDERS, _MOST_LABELS = 25, 2000
 
 
 def _evidence_against(precision: float, labels: Any, errors: Any, risk: float) -> Any:
@@ -36,9 +37,22 @@ def precision_interval(labels: int, errors: int, risk: float) -> tuple[float, fl
     return bound(0.0), bound(1.0)
 
 
+def _is_broken(precision: float, labels: np.ndarray, errors: np.ndarray, risk: float) -> np.ndarray:
+    is_ruled_out = _evidence_against(precision, labels, errors, risk) > 0
+    return is_ruled_out & (1 - errors / labels < precision)
+
+
 def labels_until_broken(correct: np.ndarray, precision: float, risk: float) -> int | None:
     """The first look, with labels in this order, whose interval lies below the precision."""
-    labels, errors = np.arange(1, len(correct) + 1), np.cumsum(~correct)
-    is_ruled_out = _evidence_against(precision, labels, errors, risk) > 0
-    is_broken = is_ruled_out & (1 - errors / labels < precision)
+    labels = np.flatnonzero(~correct) + 1  # only a wrong row can tip the verdict
+    is_broken = _is_broken(precision, labels, np.arange(1, len(labels) + 1), risk)
     return int(labels[is_broken.argmax()]) if is_broken.any() else None
+
+
+def median_labels_until_broken(rows: int, errors: int, precision: float, risk: float) -> float:
+    """Over random orders of labelling these rows. Infinite if most orders end with no verdict."""
+    rng, labelled = np.random.default_rng(0), min(rows, _MOST_LABELS)
+    is_wrong = np.arange(rows) < errors
+    orders = (rng.choice(is_wrong, labelled, replace=False) for _ in range(_ORDERS))
+    found = [labels_until_broken(~order, precision, risk) or math.inf for order in orders]
+    return float(np.median(found))

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from rejbench.derivation import checked_fields
 from rejbench.errors import InputError
-from rejbench.fields import FIELDS, checked_classes, checked_fields, softmax
+from rejbench.fields import FIELDS, checked_classes, softmax
 from rejbench.torch_outputs import collect
 
 
@@ -46,6 +47,14 @@ class Predictions:
         Each row's part: train, validation, calibration or test.
     segments : array, optional
         A subgroup for each row, such as a region, to report or certify by. Methods never see it.
+    test_set : array of str, optional
+        The name of each shifted row's test set. The other rows, whose name is empty or None, are
+        the source: methods are fitted, and thresholds set, on those alone.
+    novel : array of bool, optional
+        Which rows belong to no class of the predictor. Derived from the label -1.
+    samples : array of shape (rows, samples, classes), optional
+        Probabilities from several MC-dropout draws, ensemble members or prompts. Without logits
+        or probabilities, their mean is the predictor's.
     classes : array of shape (classes,), optional
         The name of each column of the logits or probabilities, such as a classifier's `classes_`.
         `predicted` and `labels` are then given as these names, and read back as columns.
@@ -72,6 +81,9 @@ class Predictions:
     groups: np.ndarray | None
     split: np.ndarray | None
     segments: np.ndarray | None
+    test_set: np.ndarray | None
+    novel: np.ndarray | None
+    samples: np.ndarray | None
     classes: np.ndarray | None
 
     _names_its_answers: bool  # whether `predicted` was given, and not derived
@@ -94,6 +106,9 @@ class Predictions:
         groups: Any = None,
         split: Any = None,
         segments: Any = None,
+        test_set: Any = None,
+        novel: Any = None,
+        samples: Any = None,
         classes: Any = None,
     ) -> None:
         arguments = locals()

@@ -25,6 +25,7 @@ from rejbench.methods.registry import BUILT_IN
 from rejbench.predictions import Predictions
 from rejbench.progress import say
 from rejbench.settings import Costs, NetworkSettings
+from rejbench.splits import is_shifted
 from rejbench.storage.rejectors import read_rejector, write_rejector
 from rejbench.tables.columns import Reading
 from rejbench.tables.partly_labelled import read_labels
@@ -181,6 +182,10 @@ class Rejector:
         rows, score_names = reading.rows, list(reading.rows.scores or ())
         with naming(name):
             require_usable(rows, fewest_rows, both_outcomes=False)
+            if (shifted := is_shifted(rows)).any():
+                rows = rows[~shifted]
+                note = f"The {shifted.sum():,} rows of named test sets were left out."
+                reading = replace(reading, rows=rows, notes=[*reading.notes, note])
             if goal.by:
                 strata_of(rows, goal.by, None)  # so that a missing column is named before training
         automatic = self.method is None

@@ -14,6 +14,8 @@ class RunScores:
     calibration: np.ndarray
     test: np.ndarray
     test_by_cost: dict[float, np.ndarray]
+    shifted: np.ndarray = field(default_factory=lambda: np.empty(0))
+    shifted_by_cost: dict[float, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """Which rows each run trains, validates, calibrates and tests on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from rejbench.errors import InputError
-from rejbench.fields import PARTS
+from rejbench.fields import PARTS, SOURCE
 from rejbench.predictions import Predictions
 from rejbench.settings import SplitSettings
 
@@ -22,6 +22,12 @@ class Split:
     calibration: np.ndarray
     test: np.ndarray
     seed: int
+    # The rows of all named test sets. `test` has the source's alone.
+    shifted: np.ndarray = field(default_factory=lambda: np.arange(0))
+
+
+def is_shifted(rows: Predictions) -> np.ndarray:
+    return np.zeros(len(rows), bool) if rows.test_set is None else rows.test_set != SOURCE
 
 
 def group_numbers(rows: Predictions) -> np.ndarray:
@@ -31,7 +37,7 @@ def group_numbers(rows: Predictions) -> np.ndarray:
 
 
 def has_official_test(rows: Predictions) -> bool:
-    return rows.split is not None and bool((rows.split == "test").any())
+    return rows.split is not None and bool((rows.split[~is_shifted(rows)] == "test").any())
 
 
 def assign_parts(
@@ -53,20 +59,21 @@ def assign_parts(
 
 
 def given_parts(rows: Predictions, groups: np.ndarray) -> dict[str, np.ndarray]:
-    """The parts that the rows' own `split` names."""
+    """The parts that the source rows' own `split` names."""
+    source = np.flatnonzero(~is_shifted(rows))
     if rows.split is None:
-        return {"train": np.arange(len(rows))}
-    parts = {part: np.flatnonzero(rows.split == part) for part in PARTS}
+        return {"train": source}
+    split = rows.split[source]
     if rows.groups is not None:
-        _, first = np.unique(groups, return_index=True)
-        strays = np.flatnonzero(rows.split != rows.split[first][groups])
-        if len(strays):
+        _, first, which = np.unique(groups[source], return_index=True, return_inverse=True)
+        expected = split[first][which]
+        if len(strays := np.flatnonzero(split != expected)):
             row = strays[0]
             raise InputError(
-                f"group {rows.groups[row]} has rows in both {rows.split[first[groups[row]]]} and "
-                f"{rows.split[row]}: a group must stay in one part"
+                f"group {rows.groups[source[row]]} has rows in both {expected[row]} and "
+                f"{split[row]}: a group must stay in one part"
             )
-    return {part: positions for part, positions in parts.items() if len(positions)}
+    return {part: source[split == part] for part in PARTS if (split == part).any()}
 
 
 def fill_parts(
@@ -92,16 +99,21 @@ def training_shares(settings: SplitSettings) -> dict[str, float]:
 def make_splits(rows: Predictions, settings: SplitSettings) -> list[Split]:
     """Training seeds over one split where a test set is given, else cross-validation folds."""
     rng = np.random.default_rng(settings.seed)
-    groups = group_numbers(rows)
+    groups, shifted = group_numbers(rows), np.flatnonzero(is_shifted(rows))
     parts, shares = given_parts(rows, groups), training_shares(settings)
     if "test" in parts:
         runs = [fill_parts(parts, shares, groups, rng)] * settings.runs
     elif set(parts) != {"train"}:
-        raise InputError("split names no test rows: name some, or drop it to cross-validate")
+        whose = " of the source" * bool(len(shifted))
+        raise InputError(
+            f"split names no test rows{whose}: name some, or drop it to cross-validate"
+        )
     else:
         everything = parts["train"]
         runs = [
-            fill_parts({"train": np.delete(everything, fold), "test": fold}, shares, groups, rng)
+            fill_parts({"train": np.setdiff1d(everything, fold), "test": fold}, shares, groups, rng)
             for fold in assign_parts(everything, groups, [1.0] * settings.runs, rng)
         ]
-    return [Split(**run, seed=settings.seed + index) for index, run in enumerate(runs)]
+    return [
+        Split(**run, seed=settings.seed + index, shifted=shifted) for index, run in enumerate(runs)
+    ]

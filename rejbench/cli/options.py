@@ -15,8 +15,8 @@ Columns = Annotated[
     Option(
         metavar="ROLE=NAME",
         help="Read a column as correct, label, prediction, confidence, positive, split, group, "
-        "segment, input, output or token_logprobs; or those with a prefix, or a list A,B,C, as "
-        "prob, logit, feature or alternative.",
+        "segment, test_set, novel, input, output or token_logprobs; or those with a prefix, or a "
+        "list A,B,C, as prob, logit, feature, sample or alternative.",
     ),
 ]
 Scores = Annotated[

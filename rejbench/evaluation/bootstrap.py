@@ -1,6 +1,7 @@
 """Whether one method ranks better than another: a paired bootstrap of the difference in aurc."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -68,19 +69,30 @@ def resampled_means(
     `metrics(run, copies)` is told how many times each of that run's test rows was drawn.
     """
     rng = np.random.default_rng(splits[0].seed)
-    members = [np.unique(groups[split.test], return_inverse=True)[1] for split in splits]
-    one_test_set = all(np.array_equal(split.test, splits[0].test) for split in splits)
+    tested, members = zip(
+        *(np.unique(groups[s.test], return_inverse=True) for s in splits), strict=True
+    )
+    # A group that every run tests is drawn once for them all, or its noise would average away.
+    common = reduce(np.intersect1d, tested)
+    is_common = [np.isin(own, common) for own in tested]
 
-    def resample(run: int) -> np.ndarray:
-        total = members[run].max() + 1
-        return np.bincount(rng.integers(total, size=total), minlength=total)[members[run]]
+    def draw(total: int) -> np.ndarray:
+        return np.bincount(rng.integers(max(1, total), size=total), minlength=total)
+
+    def resample(run: int, shared: np.ndarray) -> np.ndarray:
+        own = draw(len(tested[run]) - len(shared))
+        if not len(shared) or not len(own):
+            return np.append(shared, own)[members[run]]
+        copies = np.empty(len(tested[run]), int)
+        copies[is_common[run]], copies[~is_common[run]] = shared, own
+        return copies[members[run]]
 
     runs = len(splits)
     by_run, means = [metrics(run, np.ones_like(members[run])) for run in range(runs)], []
     for _ in range(count):
-        shared = resample(0) if one_test_set else None
+        shared = draw(len(common))
         drawn, times = np.unique(rng.integers(runs, size=runs), return_counts=True)
-        values = [metrics(run, resample(run) if shared is None else shared) for run in drawn]
+        values = [metrics(run, resample(run, shared)) for run in drawn]
         means.append(np.average(values, axis=0, weights=times))
     return np.array(by_run), np.array(means)
 

@@ -11,8 +11,8 @@ _HIGHEST_TARGET = 0.999999
 
 
 def _known_accuracies(correct: np.ndarray, splits: Sequence[Split]) -> np.ndarray:
-    """For each run, without its test rows."""
-    return np.array([np.delete(correct, split.test).mean() for split in splits])
+    """For each run, without its test rows, shifted or not."""
+    return np.array([np.delete(correct, np.append(s.test, s.shifted)).mean() for s in splits])
 
 
 def half_error_targets(correct: np.ndarray, splits: Sequence[Split]) -> np.ndarray:

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from rejbench.evaluation.bootstrap import paired_differences
-from rejbench.evaluation.run_metrics import run_metrics
+from rejbench.evaluation.run_metrics import novelty_metrics, run_metrics
+from rejbench.evaluation.shifted_sets import ShiftedSet
 from rejbench.scores import RunScores
 from rejbench.settings import EvaluationSettings
 from rejbench.splits import Split
@@ -21,18 +22,32 @@ def task_tables(
     groups: np.ndarray,
     targets: Sequence[Mapping[float, float]],
     settings: EvaluationSettings,
+    novel: np.ndarray | None = None,
+    shifted: ShiftedSet | None = None,
 ) -> dict[str, list]:
-    """The rows of two tables: (method, run, *MetricValue), and Difference."""
+    """The rows of two tables: (method, run, *MetricValue), and Difference.
+
+    They are of the source's test rows, or of a shifted set.
+    """
     level, metrics = settings.confidence_level, []
+    tested = [shifted.split(split) for split in splits] if shifted else splits
+    tests: dict[str, list[np.ndarray]] = {method: [] for method in scores}
     for method, runs in scores.items():
-        for run, (own, split) in enumerate(zip(runs, splits, strict=True)):
-            accepts_all = method == ACCEPT_ALL
-            values = run_metrics(own, split, correct, groups, targets[run], level, accepts_all)
+        for run, (source, split) in enumerate(zip(runs, tested, strict=True)):
+            own = shifted.scores(source) if shifted else source
+            options = {"accepts_all": method == ACCEPT_ALL, "audits": bool(shifted)}
+            values = list(run_metrics(own, split, correct, groups, targets[run], level, **options))
+            if novel is not None:
+                known = source.test[~novel[splits[run].test]]
+                is_novel = novel[split.test]
+                if shifted and shifted.joins_source:  # without the source's own novel rows
+                    is_novel[: len(source.test)] = False
+                values += novelty_metrics(known, own.test[is_novel])
             metrics += [(method, run, *value) for value in values]
-    tests = {method: [run.test for run in runs] for method, runs in scores.items()}
+            tests[method].append(own.test)
     if not tests:
         return {"metrics": [], "differences": []}
     differences = paired_differences(
-        tests, baseline, splits, correct, groups, settings.bootstrap, level
+        tests, baseline, tested, correct, groups, settings.bootstrap, level
     )
     return {"metrics": metrics, "differences": differences}

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from rejbench.fields import GENERATED_FIELDS
 from rejbench.methods.independence import depends_on_other_rows
@@ -29,6 +30,7 @@ def _example_rows(count: int = 600, classes: int = 4) -> Predictions:
         labels=labels,
         features=logits @ rng.normal(size=(classes, 6)),
         inputs=rng.integers(256, size=(count, 8, 8), dtype=np.uint8),
+        samples=softmax(logits[:, None] + rng.normal(size=(count, 3, classes)), axis=2),
     )
 
 

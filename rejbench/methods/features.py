@@ -6,13 +6,14 @@ import numpy as np
 from scipy.special import log_softmax, logit
 
 from rejbench.errors import NotApplicable
-from rejbench.fields import GENERATED_FIELDS
+from rejbench.fields import OUTPUT_FIELDS
 from rejbench.methods.interface import TEXT_INPUTS
 from rejbench.methods.logits import float64_logits, has_class_table, log_odds, logit_chunks
+from rejbench.methods.sample_features import entropy_of_mean, mean_for_answer, mutual_information
 from rejbench.methods.text_features import text_columns
 from rejbench.predictions import Predictions, field, per_sequence
 
-TABULAR_OUTPUTS = GENERATED_FIELDS | {"confidence", "logits", "probabilities", "predicted"}
+TABULAR_OUTPUTS = OUTPUT_FIELDS - {"scores"}
 TABULAR_FIELDS = TABULAR_OUTPUTS | {"features", TEXT_INPUTS}
 _TOP_CLASSES = 10
 _MAX_NAMED_CLASSES = 32  # beyond this, a column for each class has too few errors to learn from
@@ -45,12 +46,15 @@ def _class_columns(rows: Predictions) -> np.ndarray:
 
 
 def tabular_features(rows: Predictions) -> np.ndarray:
-    """The confidence, the class probabilities, summaries of generated text, and `features`."""
+    """The confidence, the class probabilities, summaries of samples and text, and `features`."""
     columns = [] if rows.confidence is None else [rows.confidence]
     if has_class_table(rows):
         columns.append(np.concatenate([_class_columns(chunk) for chunk in logit_chunks(rows)]))
     elif rows.confidence is not None:
         columns.append(_clipped_logit(rows.confidence, 1e-7))
+    if rows.samples is not None:
+        columns.append(_clipped_logit(mean_for_answer(rows), 1e-7))
+        columns += [entropy_of_mean(rows), mutual_information(rows)]
     columns += text_columns(rows)
     if rows.features is not None:
         columns.append(rows.features)

@@ -65,6 +65,19 @@ BUILT_IN = {
         "distances:TrustScore", "a ratio of distances to neighbours (Jiang et al. 2018)", effort=1
     ),
     "mahalanobis": BuiltIn("distances:Mahalanobis", "nearness to a class's mean (Lee et al. 2018)"),
+    "relative-mahalanobis": BuiltIn(
+        "distances:RelativeMahalanobis", "the same, against all rows' mean (Ren et al. 2021)"
+    ),
+    "knn": BuiltIn("distances:Knn", "nearness to training rows (Sun et al. 2022)", effort=1),
+    "vim": BuiltIn("residuals:Vim", "energy, minus the features' residual (Wang et al. 2022)"),
+    "sirc": BuiltIn(
+        "residuals:Sirc", "MaxProb, lowered by a large residual (Xia and Bouganis 2022)"
+    ),
+    "sample-mean": BuiltIn("sampled:SampleMean", "the samples' mean probability for the answer"),
+    "sample-entropy": BuiltIn("sampled:SampleEntropy", "negative entropy of the samples' mean"),
+    "mutual-information": BuiltIn(
+        "sampled:MutualInformation", "how little the samples disagree (Gal et al. 2017)"
+    ),
     "confidnet": BuiltIn(
         "feature_networks:ConfidNet",
         "a network for the true class's probability (Corbière et al. 2019)",

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from rejbench.evaluation.results import Results, TaskFacts
+from rejbench.evaluation.facts import TaskFacts
+from rejbench.evaluation.results import Results
 from rejbench.paper.section import PaperSection
 from rejbench.report.document import Block, Heading, Paragraph, Picture, Verbatim
 from rejbench.report.leaderboard import leaderboard
@@ -12,6 +13,8 @@ from rejbench.report.plots import differences_figure, examples_figure, precision
 from rejbench.report.provenance import provenance_blocks
 from rejbench.report.published import papers_table
 from rejbench.report.segments import segment_tables
+from rejbench.report.shift import shift_blocks
+from rejbench.report.shift_tables import shifted_set_table, shifted_summaries
 from rejbench.report.tables import (
     TaskSummary,
     cost_table,
@@ -30,14 +33,15 @@ def describe_runs(facts: TaskFacts) -> str:
         else f"{facts.runs} training seeds over one split, so a method that trains nothing has "
         "no spread"
     )
+    whose = "the source's " * bool(facts.test_sets)
     sizes = ", ".join(f"{size:,} {part}" for part, size in facts.part_sizes.items())
     return (
-        f"The predictor is right on {facts.accuracy:.1%} of test rows. A run has {sizes} rows. "
-        f"Values are mean ± sample standard deviation over {runs}."
+        f"The predictor is right on {facts.accuracy:.1%} of {whose}test rows. A run has {sizes} "
+        f"rows. Values are mean ± sample standard deviation over {runs}."
     )
 
 
-def _task_blocks(summary: TaskSummary, stem: str) -> Iterator[Block]:
+def _task_blocks(summary: TaskSummary, shifted: list[TaskSummary], stem: str) -> Iterator[Block]:
     facts = summary.facts
     yield Heading(facts.name)
     yield Paragraph(
@@ -78,6 +82,7 @@ def _task_blocks(summary: TaskSummary, stem: str) -> Iterator[Block]:
         )
     tables = (
         ranking_table(summary),
+        *map(shifted_set_table, shifted),
         *(mistakes_table(method, found) for method, found in facts.mistakes.items()),
         *([papers_table(summary)] if facts.built_in and facts.built_in.beside_paper else []),
         *segment_tables(summary),
@@ -101,6 +106,9 @@ def report_blocks(results: Results, paper: PaperSection | None) -> Iterator[Bloc
     for facts in results.tasks:
         for note in filter(is_on_automatic_labels, facts.row_notes):
             yield Paragraph(f"{facts.name}: {note}", warning=True)
+    shifted = {summary.facts.name: shifted_summaries(results, summary) for summary in summaries}
+    if by_task := [[s, *shifted[s.facts.name]] for s in summaries if shifted[s.facts.name]]:
+        yield from shift_blocks(by_task)
     yield from leaderboard(summaries, results.ranks)
     if paper is not None:
         yield from paper_blocks(paper)
@@ -110,5 +118,5 @@ def report_blocks(results: Results, paper: PaperSection | None) -> Iterator[Bloc
         while stem in taken:
             stem += "-2"
         taken.add(stem)
-        yield from _task_blocks(summary, f"figures/{stem}")
+        yield from _task_blocks(summary, shifted[summary.facts.name], f"figures/{stem}")
     yield from provenance_blocks(results)

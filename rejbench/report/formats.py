@@ -14,6 +14,7 @@ from rejbench.report.document import Block, Heading, Paragraph, Picture, Table, 
 from rejbench.tables.spreadsheets import inert
 
 _WAITING_FLOATS = 15  # LaTeX fails when too many tables wait for a page
+_NAME_COLUMNS = ["task", "method", "baseline", "same_ranking_as", "segment", "test_set"]
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -130,7 +131,7 @@ def _inert_names(column: pd.Series) -> pd.Series:
 
 
 def _with_inert_names(frame: pd.DataFrame) -> pd.DataFrame:
-    names = frame.columns.intersection(["task", "method", "baseline", "same_ranking_as", "segment"])
+    names = frame.columns.intersection(_NAME_COLUMNS)
     return frame.assign(**{name: _inert_names(frame[name]) for name in names})
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image
 
 from rejbench.evaluation.examples import Example
 from rejbench.evaluation.task_tables import ACCEPT_ALL
@@ -17,9 +18,9 @@ from rejbench.methods.registry import BUILT_IN
 from rejbench.report.tables import TaskSummary
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers differ as well.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
 _PAPERS = ("maxprob", "cross-entropy", "cost-sensitive", "surrogate")
-_MARKERS = "os^DvPX"
+MARKERS = "os^DvPX"
 STYLE = {
     **sns.axes_style("whitegrid"),
     **sns.plotting_context("notebook", font_scale=0.9),
@@ -29,9 +30,13 @@ STYLE = {
 
 
 def png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130)
-    return buffer.getvalue()
+    """With a palette, which makes the file a third of the size."""
+    whole, small = io.BytesIO(), io.BytesIO()
+    with mpl.rc_context(STYLE):
+        figure.savefig(whole, format="png", dpi=130, pil_kwargs={"compress_level": 0})
+    image = Image.open(whole).convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE)
+    image.save(small, format="png")
+    return small.getvalue()
 
 
 def _points(summary: TaskSummary, method: str, along: str) -> pd.DataFrame:
@@ -75,7 +80,7 @@ def _featured(summary: TaskSummary) -> list[str]:
 
 
 def precision_coverage_figure(summary: TaskSummary) -> bytes:
-    styles = dict(zip(_featured(summary), zip(_COLOURS, _MARKERS, strict=True), strict=False))
+    styles = dict(zip(_featured(summary), zip(COLOURS, MARKERS, strict=True), strict=False))
     by_cost = {method: _points(summary, method, "cost") for method in styles}
     titles = ["thresholds fitted on calibration"]
     if any(len(points) for points in by_cost.values()):
@@ -118,9 +123,9 @@ def differences_figure(summary: TaskSummary) -> bytes:
         figure = Figure(figsize=(9, 1.4 + 0.24 * len(found)), layout="constrained")
         axes = figure.subplots()
         for (order, track), part in found.groupby(["order", "track"]):
-            axes.hlines(part.index, part.low, part.high, color=_COLOURS[order])
+            axes.hlines(part.index, part.low, part.high, color=COLOURS[order])
             axes.plot(
-                part.difference, part.index, _MARKERS[order], color=_COLOURS[order], label=track
+                part.difference, part.index, MARKERS[order], color=COLOURS[order], label=track
             )
         axes.axvline(0, color="0.3", linewidth=1)
         axes.set_yticks(found.index, found.method)

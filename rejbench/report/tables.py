@@ -6,23 +6,28 @@ from typing import Any
 import pandas as pd
 
 from rejbench.evaluation.examples import Mistake
-from rejbench.evaluation.results import Results, TaskFacts
+from rejbench.evaluation.facts import TaskFacts
+from rejbench.evaluation.results import Results
+from rejbench.fields import SOURCE
 from rejbench.methods.interface import TRACKS
 from rejbench.report.document import Table
 
 MISSING = "–"
+_HEADLINE_PRECISION = 0.95
 _LONGEST_TEXT = 600  # characters
 
 
 class TaskSummary:
-    """One task's rows of the summary, for look-up."""
+    """The summary's rows for one task's ordinary test rows, or one of its test sets."""
 
-    def __init__(self, results: Results, facts: TaskFacts) -> None:
-        self.facts = facts
+    def __init__(self, results: Results, facts: TaskFacts, test_set: str = SOURCE) -> None:
+        def own(frame: pd.DataFrame) -> pd.DataFrame:
+            return frame[(frame.task == facts.name) & (frame.test_set == test_set)]
+
+        self.facts, self.test_set = facts, test_set
         self.level = f"{results.protocol.evaluation.confidence_level * 100:g}%"
         self.risk = 1 - results.protocol.evaluation.confidence_level
-        self.frame = results.summary[results.summary.task == facts.name]
-        self.comparisons = results.comparisons[results.comparisons.task == facts.name]
+        self.frame, self.comparisons = own(results.summary), own(results.comparisons)
         self.segments = results.segments[results.segments.task == facts.name]
         self._comparisons = {row.method: row for row in self.comparisons.itertuples()}
         self.tracks = dict(zip(self.frame.method, self.frame.track, strict=True))
@@ -34,6 +39,32 @@ class TaskSummary:
             ): row
             for row in self.frame.itertuples()
         }
+
+    @property
+    def baseline(self) -> str:
+        return next(method for method in self.tracks if method not in self._comparisons)
+
+    @property
+    def ranked(self) -> list[str]:
+        """The methods by track, and then by rising aurc."""
+
+        def place(method: str) -> tuple[int, float]:
+            return TRACKS.index(self.tracks[method]), self.mean(method, "aurc")
+
+        return sorted(self.tracks, key=place)
+
+    @property
+    def headline_target(self) -> float:
+        return min(self.facts.limits, key=lambda target: abs(target - _HEADLINE_PRECISION))
+
+    @property
+    def novelty_metrics(self) -> list[str]:
+        has_novel_rows = self.get(self.baseline, "novel_auroc") is not None
+        return ["novel_auroc", "novel_fpr95"] * has_novel_rows
+
+    def mean(self, method: str, metric: str, target: float | None = None) -> float:
+        row = self.get(method, metric, target)
+        return math.nan if row is None else row.mean
 
     def get(
         self, method: str, metric: str, target: float | None = None, cost: float | None = None
@@ -87,11 +118,9 @@ class TaskSummary:
 
 
 def ranking_table(summary: TaskSummary) -> Table:
-    def place(method: str) -> tuple[int, float]:
-        return TRACKS.index(summary.tracks[method]), summary.get(method, "aurc").mean
-
     half = summary.facts.half_error_target
     headings = ["method", "track", "aurc", "naurc", "auroc", "augrc", "coverage at ½"]
+    headings += summary.novelty_metrics
     return Table(
         "Ranking",
         "How well each method orders the test rows, with hindsight; lowest aurc first within a "
@@ -108,9 +137,10 @@ def ranking_table(summary: TaskSummary) -> Table:
                 summary.text(method, "auroc"),
                 summary.text(method, "augrc", 4),
                 summary.text(method, "coverage_at_precision", target=half),
+                *(summary.text(method, metric) for metric in summary.novelty_metrics),
                 *summary.difference(method),
             ]
-            for method in sorted(summary.tracks, key=place)
+            for method in summary.ranked
         ],
         text_columns=2,
         task=summary.facts.name,

@@ -1,9 +1,11 @@
 """The ranking and the precision-coverage table, narrow enough for a terminal."""
 
 import re
+import textwrap
 
 from rejbench.evaluation.results import Results
 from rejbench.report.segments import worst_segments_table
+from rejbench.report.shift_tables import shifted_set_table, shifted_summaries
 from rejbench.report.tables import TaskSummary, ranking_table
 from rejbench.scores import FAILED
 
@@ -40,6 +42,16 @@ def _task_lines(summary: TaskSummary) -> list[str]:
     return lines
 
 
+def _shifted_lines(summary: TaskSummary) -> list[str]:
+    table = shifted_set_table(summary)
+    wanted = ["method", "naurc", *summary.novelty_metrics, "p"]
+    wanted += ["certified precision", "certified coverage", "certified labels", "fitted precision"]
+    places = [table.flat_headings.index(heading) for heading in wanted]
+    rows = [[re.sub(r" ± \S+", "", row[place]) for place in places] for row in table.rows]
+    lines = textwrap.wrap(f"{table.title}. {table.caption}", 100)
+    return [*lines, *_aligned([wanted, *rows]), ""]
+
+
 def terminal_report(results: Results) -> str:
     lines = []
     for facts in results.tasks:
@@ -50,6 +62,8 @@ def terminal_report(results: Results) -> str:
             "",
         ]
         lines += _task_lines(summary) if summary.tracks else []
+        for shifted in shifted_summaries(results, summary):
+            lines += _shifted_lines(shifted)
         for method, (problem, reason) in facts.problems.items():
             last_line = reason.strip().splitlines()[-1] if problem == FAILED else reason
             lines.append(f"{method}: {problem}: {last_line}")

@@ -52,14 +52,21 @@ def _score_parts(method: Any, rows: Predictions, split: Split, fields: set[str])
     def score(positions: np.ndarray) -> np.ndarray:
         return checked_scores(method.score(for_scoring(rows[positions], fields)), len(positions))
 
-    start, by_cost = _clock(), {}
+    def score_by_cost(positions: np.ndarray) -> dict[float, np.ndarray]:
+        if not hasattr(method, "scores_by_cost"):
+            return {}
+        given = method.scores_by_cost(for_scoring(rows[positions], fields))
+        return {float(cost): checked_scores(given[cost], len(positions)) for cost in sorted(given)}
+
+    start = _clock()
     try:
-        if hasattr(method, "scores_by_cost"):
-            given = method.scores_by_cost(for_scoring(rows[split.test], fields))
-            by_cost = {float(c): checked_scores(given[c], len(split.test)) for c in sorted(given)}
+        by_cost = score_by_cost(split.test)
         run = RunScores(
             score(split.validation), score(split.calibration), score(split.test), by_cost
         )
+        if len(split.shifted):  # all at once, so that no call tells which set a row is of
+            by_cost = score_by_cost(split.shifted)
+            run = replace(run, shifted=score(split.shifted), shifted_by_cost=by_cost)
     except (Exception, SystemExit) as error:
         return as_problem(error)
     notes = [f"Seed {split.seed}: {note}" for note in getattr(method, "notes", ())]

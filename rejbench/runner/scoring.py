@@ -33,6 +33,8 @@ class ScoredTask:
     splits: Sequence[Split]
     results: Mapping[str, MethodResult]  # by method
     segments: np.ndarray | None = None
+    test_set: np.ndarray | None = None
+    novel: np.ndarray | None = None
 
     @property
     def name(self) -> str:
@@ -181,7 +183,8 @@ def score_tasks(
         queue += _jobs(pairs, splits, (*settings, pool.device))
         rows = task.rows
         outcomes, groups = required(rows, "correct"), group_numbers(rows)
-        planned.append((ScoredTask(task, outcomes, groups, splits, {}, rows.segments), pairs))
+        reporting = rows.segments, rows.test_set, rows.novel
+        planned.append((ScoredTask(task, outcomes, groups, splits, {}, *reporting), pairs))
     _run_queue(queue, pool)
     return [
         replace(task, results={pair.method.name: pair.result() for pair in pairs})

@@ -11,6 +11,8 @@ from rejbench.runner.pools import Call, LocalPool, Pool
 from rejbench.runner.store import Store
 from rejbench.storage.values import as_json, read_values, write_values
 
+_FEW_CALLS = 8
+
 
 class StoredCall(NamedTuple):
     store: Store
@@ -30,8 +32,9 @@ def stored_values(calls: Sequence[StoredCall], pool: Pool) -> list[Any]:
         if key.is_reliable and (found := call.store.find("values", key.digest, read_values)):
             values[place] = found[0]
     missing = [place for place in range(len(calls)) if place not in values]
-    # These calls are short, so starting workers for them, or sending them away, would not pay.
-    workers = pool if isinstance(pool, LocalPool) and pool.has_started else LocalPool(1)
+    # These calls are short, so sending them away would not pay, nor starting workers for a few.
+    uses_pool = isinstance(pool, LocalPool) and (pool.has_started or len(missing) > _FEW_CALLS)
+    workers = pool if uses_pool else LocalPool(1)
     for index, text in workers.map([Call(_compute, calls[place]) for place in missing]):
         place = missing[index]
         values[place] = json.loads(text)

@@ -12,16 +12,18 @@ import numpy as np
 from numpy.lib import format as npy
 
 from rejbench.errors import InputError, naming
-from rejbench.fields import FIELDS
+from rejbench.fields import FIELDS, REPORTING_FIELDS
 from rejbench.predictions import Predictions, stored_fields
 from rejbench.storage.atomic import replacing
 from rejbench.storage.limits import refuse_size
 from rejbench.storage.versions import check_format
 
 _HEADER = "rejbench"
-_NAMES = ("groups", "labels", "predicted", "segments")
+_NAMES = ("groups", "labels", "predicted", "segments", "test_set")
 _RAGGED = ("token_logprobs", "inputs", "outputs", "alternatives", *_NAMES)
 PREDICTIONS_VERSION = 2
+# A reader of version 1 would fail on these arrays, or silently leave them out.
+_OF_VERSION_2 = {*REPORTING_FIELDS, "samples", *(f"{name}_values" for name in _NAMES)}
 
 
 def write_archive(
@@ -103,8 +105,8 @@ def prediction_arrays(rows: Predictions) -> dict[str, np.ndarray]:
 
 def write_predictions(path: Path, rows: Predictions, about: dict[str, Any]) -> None:
     arrays = prediction_arrays(rows)
-    has_long_names = any(f"{name}_values" in arrays for name in _NAMES)
-    write_archive(path, "predictions", PREDICTIONS_VERSION if has_long_names else 1, about, arrays)
+    version = PREDICTIONS_VERSION if arrays.keys() & _OF_VERSION_2 else 1
+    write_archive(path, "predictions", version, about, arrays)
 
 
 def _decoded(name: str, piece: np.ndarray) -> Any:

@@ -53,9 +53,13 @@ def read_npy(path: Path, labels: Path | None) -> Reading:
 def read_npz(path: Path, options: ColumnOptions, labelled: bool) -> Reading:
     arrays = read_archive(path, "predictions", PREDICTIONS_VERSION, is_users=True)[1]
     fields, others = split_fields(arrays)
+    # The name is a common word, so an array of another kind is not meant.
+    if "samples" in fields and (fields["samples"].ndim < 2 or fields["samples"].dtype.kind != "f"):
+        others["samples"] = fields.pop("samples")
     account = [f"{name}: {name!r}" for name in fields if name not in options.renamed]
     defaults = {ROLES[role]: role for role in ROLES if role in others and ROLES[role] not in fields}
     defaults.pop("positive", None)
+    defaults.pop("samples", None)
     renamed = {n: str(to) for n, to in options.renamed.items() if labelled or n not in LABELLING}
     if not labelled and renamed.get("segments", "") not in arrays:
         renamed.pop("segments", None)

@@ -13,8 +13,8 @@ import pyarrow as pa
 from rejbench.errors import InputError
 from rejbench.tables.spreadsheets import restored
 
-_RIGHT = ("1", "true", "t", "yes", "y", "right", "correct")
-_WRONG = ("0", "-1", "false", "f", "no", "n", "wrong", "incorrect")
+_YES, _NO = ("1", "true", "t", "yes", "y"), ("0", "false", "f", "no", "n")
+_RIGHT, _WRONG = (*_YES, "right", "correct"), (*_NO, "-1", "wrong", "incorrect")
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|[+-]?inf(inity)?"
 _FINITE_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?"
 _DECIMAL_DIGITS = 28  # what Decimal holds exactly
@@ -241,3 +241,20 @@ def outcomes(column: pd.Series) -> np.ndarray:
     if (given == "0").any():
         refuse_cells(column, given == "-1", "0 occurs too, so it is unclear which means wrong")
     return given.isin(_RIGHT).to_numpy()
+
+
+def are_flags(column: pd.Series) -> bool:
+    """Mostly, so that a stray cell is named when it is read."""
+    filled = pd.Series(keys_or_blanks(column))[~blank(column)]
+    return bool(filled.isin(_YES + _NO).mean() > 0.5)
+
+
+def flags(column: pd.Series) -> np.ndarray:
+    """An empty cell is a no."""
+    given = pd.Series(keys_or_blanks(column)).mask(blank(column), "0")
+    refuse_cells(column, ~given.isin(_YES + _NO), "use 1/0, true/false or yes/no")
+    return given.isin(_YES).to_numpy()
+
+
+def categories_or_blanks(column: pd.Series) -> np.ndarray:
+    return np.where(blank(column), "", categories(column))

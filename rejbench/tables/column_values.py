@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from rejbench.errors import BadValue, InputError, UnclearRoles
-from rejbench.fields import two_class_probabilities
+from rejbench.fields import UNKNOWN_CLASS, two_class_probabilities
 from rejbench.predictions import Predictions
 from rejbench.tables import cells, classes
 from rejbench.tables.cells import listing
 from rejbench.tables.roles import CLASS_TABLES, WIDE, ColumnOptions, Columns
+from rejbench.tables.sample_columns import read_samples
 from rejbench.tables.table import Table
 
 _TELLING_ROWS = 5
@@ -37,6 +38,9 @@ def _located(error: BadValue, found: Columns) -> InputError:
     columns = list(found.get(error.field.removeprefix("sum of "), {}).values())
     if not columns:
         return error
+    if error.field.endswith("samples"):
+        row, sample = columns[0].index[error.place[0]], error.place[1] + 1
+        return InputError(f"row {row}, sample {sample} gives {error.value:.6g}: {error.problem}")
     if len(error.place) == 1 and len(columns) > 1:
         return InputError(
             f"columns {columns[0].name!r} to {columns[-1].name!r}, row "
@@ -46,8 +50,15 @@ def _located(error: BadValue, found: Columns) -> InputError:
     return cells.cell_error(column, error.place[0], error.problem)
 
 
-def _two_classes(column: pd.Series, name: str, given: dict[str, pd.Series]) -> dict[str, Any]:
+def _two_classes(
+    column: pd.Series, name: str, given: dict[str, pd.Series], novel: np.ndarray | None
+) -> dict[str, Any]:
     """Labels and predictions beside one column, of the class `name`. That class is number 1."""
+    if novel is not None and novel.any() and "labels" in given:
+        fields = _two_classes(column, name, given | {"labels": given["labels"][~novel]}, None)
+        labels = np.full(len(novel), UNKNOWN_CLASS)
+        labels[~novel] = fields["labels"]
+        return fields | {"labels": labels}
     found = classes.is_class(list(given.values()), name)
     if found is not None and (given or classes.side_of(name) is not None):
         return {field: own.astype(np.int64) for field, own in zip(given, found, strict=True)}
@@ -76,7 +87,8 @@ def _read_classes(
         if len(keys) == 1 and "" not in columns:
             if not given and not labelled:
                 return {}, []
-            return _two_classes(columns[keys[0]], keys[0], given), []
+            novel = cells.flags(found["novel"][""]) if "novel" in found else None
+            return _two_classes(columns[keys[0]], keys[0], given, novel), []
         role = "" if not labelled or "" in columns else "logit" if "logits" in layout else "prob"
         headings = {key: str(columns[key].name) if key in columns else key for key in keys}
         return {
@@ -113,6 +125,30 @@ def _blank_notes(columns: Sequence[pd.Series]) -> list[str]:
     return [f"{n:,} rows have no {name}, and rank last by it." for name, n in counts.items() if n]
 
 
+def _with_unknown_classes(found: Columns) -> Columns:
+    """A label that only novel rows have, or a blank one there, stands for no class."""
+    if not {"labels", "novel"} <= found.keys():
+        return found
+    labels, novel = found["labels"][""], cells.flags(found["novel"][""])
+    keys = pd.Series(cells.keys_or_blanks(labels))
+    is_foreign = novel & ~keys.isin(keys[~novel]).to_numpy()
+    return found | {"labels": {"": labels.astype(object).mask(is_foreign, str(UNKNOWN_CLASS))}}
+
+
+def _with_samples(found: Columns, separator: str) -> tuple[Columns, np.ndarray | None]:
+    """Where a table has no other class columns, the samples' mean stands in for them."""
+    if "samples" not in found:
+        return found, None
+    keys = next((list(found[name]) for name in CLASS_TABLES if name in found), [])
+    samples, classes = read_samples(found["samples"], keys if len(keys) > 1 else None, separator)
+    if keys:
+        return found, samples
+    index, means = next(iter(found["samples"].values())).index, samples.mean(axis=1).T
+    columns = zip(classes, means, strict=True)
+    table = {key: pd.Series(mean, index, name=f"the samples of {key}") for key, mean in columns}
+    return found | {"probabilities": table}, samples
+
+
 def read_fields(
     found: Columns, table: Table, options: ColumnOptions, labelled: bool
 ) -> tuple[Predictions, Layout, list[str]]:
@@ -127,6 +163,7 @@ def read_fields(
             if key or name not in WIDE
         ]
         cells.refuse_doubtful_points(columns, separator)
+    found, samples = _with_samples(_with_unknown_classes(found), separator)
     fields: dict[str, Any] = {
         name: _matrix(found[name], separator) for name in WIDE if name in found
     }
@@ -145,7 +182,10 @@ def read_fields(
     readers: dict[str, Any] = {
         "correct": cells.outcomes,
         "confidence": lambda column: cells.numbers(column, separator),
-        "split": cells.keys,
+        # A row of a test set needs no split.
+        "split": cells.keys_or_blanks if "test_set" in found else cells.keys,
+        "test_set": cells.categories_or_blanks,
+        "novel": cells.flags,
         "groups": cells.identifiers,
         "segments": cells.categories,
         "inputs": cells.texts,
@@ -165,6 +205,6 @@ def read_fields(
     }
     notes += _blank_notes(list(found.get("scores", {}).values()))
     try:
-        return Predictions(**fields, scores=scores or None), layout, notes
+        return Predictions(**fields, samples=samples, scores=scores or None), layout, notes
     except BadValue as error:
         raise _located(error, found) from None

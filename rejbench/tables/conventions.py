@@ -21,6 +21,7 @@ from rejbench.tables.roles import (
     assign,
     standard_role,
 )
+from rejbench.tables.sample_columns import are_samples
 from rejbench.tables.table import Table
 
 HEADINGS = {
@@ -54,12 +55,12 @@ def is_known(options: ColumnOptions, heading: str) -> bool:
 
 
 def knows_outcomes(found: Columns) -> bool:
-    has_answers = bool(found.keys() & {"predicted", *CLASS_TABLES})
+    has_answers = bool(found.keys() & {"predicted", "samples", *CLASS_TABLES})
     return "correct" in found or ("labels" in found and has_answers)
 
 
 def has_scores(found: Columns) -> bool:
-    return bool(found.keys() & {*WIDE, "confidence", "scores", *GENERATED_FIELDS})
+    return bool(found.keys() & {*WIDE, "confidence", "scores", "samples", *GENERATED_FIELDS})
 
 
 def fractions(column: pd.Series) -> np.ndarray | None:
@@ -107,11 +108,16 @@ class Roles:
     labelled: bool
 
     def __post_init__(self) -> None:
-        self.found = assign(self.table.cells, self.options, self.labelled)
+        self.add({})
 
     def add(self, columns: Mapping[str, str | list[str]]) -> None:
         self.options = self.options.with_columns(columns)
         self.found = assign(self.table.cells, self.options, self.labelled)
+        # These headings are common words, so the cells must fit them too.
+        fits = {"samples": are_samples, "novel": lambda own: cells.are_flags(own[""])}
+        for field in (fits.keys() & self.found.keys()) - self.options.renamed.keys():
+            if not fits[field](self.found[field]):
+                del self.found[field]
 
     def add_classes(self, role: str, headings: Mapping[str, str]) -> None:
         self.add({role: [f"{headings[key]}:{key}" for key in sorted(headings, key=natural_order)]})
@@ -245,7 +251,7 @@ def find_roles(table: Table, options: ColumnOptions, labelled: bool) -> Roles:
     roles = Roles(table, options, labelled)
     if not has_scores(roles.found) or (labelled and not knows_outcomes(roles.found)):
         add_answers_and_labels(roles)
-        if not roles.found.keys() & {*CLASS_TABLES, "confidence"}:
+        if not roles.found.keys() & {*CLASS_TABLES, "confidence", "samples"}:
             if runs := _adding_up_to_one(roles):
                 _add_class_columns(roles, runs)
             else:

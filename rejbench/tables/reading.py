@@ -12,16 +12,18 @@ import pandas as pd
 import pyarrow as pa
 
 from rejbench.errors import InputError, UnclearRoles, naming
-from rejbench.fields import UNKNOWN_CLASS
+from rejbench.fields import SOURCE, UNKNOWN_CLASS
 from rejbench.predictions import Predictions, available_fields, has_text_inputs, with_fields
 from rejbench.progress import say
 from rejbench.tables.array_files import LabelledArray, read_npy, read_npz
+from rejbench.tables.cells import listing
 from rejbench.tables.columns import Reading, read_columns
 from rejbench.tables.conventions import is_known
 from rejbench.tables.roles import LABELLING, ColumnOptions
 from rejbench.tables.table import Table, file_kind, read_table
 
 _TIED_SHARE = 0.2
+_FEWEST_IN_A_TEST_SET, _MAX_TEST_SETS = 10, 100
 
 
 def _with_directions(rows: Predictions, options: ColumnOptions) -> Predictions:
@@ -78,11 +80,35 @@ def require_usable(rows: Predictions, fewest: int, both_outcomes: bool) -> None:
         raise InputError(
             "there is nothing to score by: add confidence, logits, features or outputs"
         )
-    if len(rows) < fewest:
-        raise InputError(f"too few rows: there are {len(rows)}, and at least {fewest} are needed")
-    if both_outcomes and rows.correct.min() == rows.correct.max():
-        outcome = "right" if rows.correct[0] else "wrong"
-        raise InputError(f"correct has only one outcome: all {len(rows):,} rows are {outcome}")
+    correct, kind = rows.correct, "rows"
+    if rows.test_set is not None:
+        correct, kind = correct[rows.test_set == SOURCE], "source rows"
+        if not len(correct):
+            raise InputError(
+                f"there are no source rows to fit on, since every row has a test_set: "
+                f"{listing(pd.unique(rows.test_set).tolist())}. Leave it empty for the source's"
+            )
+    if len(correct) < fewest:
+        raise InputError(
+            f"too few {kind}: there are {len(correct)}, and at least {fewest} are needed"
+        )
+    if both_outcomes and correct.min() == correct.max():
+        outcome = "right" if correct[0] else "wrong"
+        raise InputError(f"correct has only one outcome: all {len(correct):,} {kind} are {outcome}")
+
+
+def require_test_sets(rows: Predictions) -> None:
+    """That each can be ranked."""
+    sizes = pd.Series(rows.test_set, dtype=object).value_counts().drop(SOURCE, errors="ignore")
+    if len(sizes) > _MAX_TEST_SETS:
+        raise InputError(
+            f"test_set has {len(sizes):,} names, and at most {_MAX_TEST_SETS} are taken"
+        )
+    if len(sizes) and sizes.min() < _FEWEST_IN_A_TEST_SET:
+        raise InputError(
+            f"the test set {sizes.idxmin()!r} is too small to rank: it has {sizes.min()} rows, and "
+            f"needs {_FEWEST_IN_A_TEST_SET}. Join it with another, or drop its rows"
+        )
 
 
 def _accuracy(rows: Predictions) -> list[str]:
@@ -98,7 +124,9 @@ def _accuracy(rows: Predictions) -> list[str]:
 def _is_below_chance(rows: Predictions) -> bool:
     if rows.labels is None or rows.correct is None:
         return False
-    return bool(rows.correct.mean() < 0.8 / len(pd.unique(rows.labels)))
+    is_usual = slice(None) if rows.test_set is None else rows.test_set == SOURCE
+    correct = rows.correct[is_usual]
+    return bool(len(correct) and correct.mean() < 0.8 / len(pd.unique(rows.labels)))
 
 
 def _is_right_at_both_ends(rows: Predictions) -> bool:

@@ -10,7 +10,7 @@ from rejbench.errors import InputError
 from rejbench.tables.cells import listing, name_key
 from rejbench.tables.classes import POSITIVE, classes_in_headings, natural_order
 
-# Each role, as users name it, and its field. The last four may have several columns.
+# Each role, as users name it, and its field. The last five may have several columns.
 ROLES = {
     "correct": "correct",
     "label": "labels",
@@ -20,21 +20,25 @@ ROLES = {
     "split": "split",
     "group": "groups",
     "segment": "segments",
+    "test_set": "test_set",
+    "novel": "novel",
     "input": "inputs",
     "output": "outputs",
     "token_logprobs": "token_logprobs",
     "alternative": "alternatives",
+    "sample": "samples",
     "prob": "probabilities",
     "logit": "logits",
     "feature": "features",
 }
 CLASS_TABLES = ("probabilities", "logits")
 WIDE = (*CLASS_TABLES, "features")
-LABELLING = ("correct", "labels", "split", "groups")
+LABELLING = ("correct", "labels", "split", "groups", "test_set", "novel")
 # After prob_ or logit_, these are statistics of the row, and not classes.
 SUMMARIES = ("max", "min", "mean", "sum", "std")
-_PREFIXES = (*WIDE, "alternatives")
+_PREFIXES = (*WIDE, "alternatives", "samples")
 _FIELD_OF = ROLES | {name: name for name in ROLES.values()} | {"probability": "probabilities"}
+SAMPLE_KEY = re.compile(r"(\d+)_(.+)")  # after sample_: the draw, and the class
 _CUT = re.compile(r"(.+?)\s*>=\s*([+-]?\d*\.?\d+)")
 
 Columns = dict[str, dict[str, pd.Series]]  # by field, and then by class or feature
@@ -55,14 +59,16 @@ def _with_class(given: str, headings: Collection[str]) -> tuple[str, str]:
 
 def standard_role(heading: str) -> Role | None:
     text = heading.strip().casefold()
-    if name_key(text) == "token_logprobs":
-        return "token_logprobs", ""
+    if name_key(text) in ("token_logprobs", "test_set"):
+        return name_key(text), ""
     found = re.fullmatch(r"([a-z]+)(?:(?:[\s_.-]|(?=\d))(.+))?", text)
     if not found or found[1] not in _FIELD_OF or found[1] == "positive":
         return None
     name, rest = _FIELD_OF[found[1]], found[2]
     if not rest:
-        return (name, "") if name not in WIDE or found[1] == name else None
+        return (name, "") if name not in (*WIDE, "samples") or found[1] == name else None
+    if name == "samples" and not SAMPLE_KEY.fullmatch(name_key(rest)):
+        return None
     if name == "alternatives" and not rest.isdigit():
         return None  # a labeller's "alternative wording" would give the label away
     return (name, name_key(rest)) if name in _PREFIXES else None

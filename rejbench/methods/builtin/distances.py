@@ -1,20 +1,38 @@
-"""Scores from where a row's features lie among the labelled training rows'."""
+"""Scores from where a row's features lie among the training rows'."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
 from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
 
 from rejbench.arrays import as_names
+from rejbench.derivation import have_no_class
 from rejbench.errors import NotApplicable
 from rejbench.predictions import Predictions, field
 
 _MAX_NEIGHBOURS = 25_000  # so that the time grows with the rows scored, and not with their square
+_ROWS_A_NEIGHBOUR = 1000  # as in Sun et al., whose k is 50 of CIFAR-10's 50,000
+
+
+def _few_enough(train: Predictions, seed: int) -> tuple[Predictions, list[str]]:
+    if len(train) <= _MAX_NEIGHBOURS:
+        return train, []
+    some = np.random.default_rng(seed).choice(len(train), _MAX_NEIGHBOURS, replace=False)
+    return train[some], [f"It searches a sample of {_MAX_NEIGHBOURS:,} training rows."]
+
+
+def _of_known_classes(train: Predictions) -> Predictions:
+    """Novel rows form no class, and nearness to them is no reason to accept."""
+    known = train[~have_no_class(field(train, "labels"))]
+    if not len(known):
+        raise NotApplicable("its training rows are all novel")
+    return known
 
 
 def _nearest(points: np.ndarray, known: np.ndarray, neighbour: int = 1) -> np.ndarray:
-    """The distance to the nearest known row or the second nearest, if there are that many."""
+    """The distance to the nearest known row, or the k-th nearest if there are that many."""
     search = NearestNeighbors(n_neighbors=min(neighbour, len(known)), algorithm="brute").fit(known)
     found = search.kneighbors(points, return_distance=False)[:, -1] if len(points) else []
     # The search's own distances come from dot products, which leave noise where they should be 0.
@@ -31,12 +49,7 @@ class TrustScore:
     _neighbour = 2
 
     def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
-        self.notes = []
-        if len(train) > _MAX_NEIGHBOURS:
-            train = train[
-                np.random.default_rng(seed).choice(len(train), _MAX_NEIGHBOURS, replace=False)
-            ]
-            self.notes = [f"It searches a sample of {_MAX_NEIGHBOURS:,} training rows."]
+        train, self.notes = _few_enough(_of_known_classes(train), seed)
         self._features = field(train, "features").astype(float)
         self._labels = field(train, "labels")
         if len(np.unique(self._labels)) < 2:
@@ -61,14 +74,38 @@ class TrustScore:
         self._neighbour = state.get("neighbour", 1)  # format 1 took the nearest row
 
 
-class Mahalanobis:
-    """The negative distance to the nearest class mean, under the classes' shared covariance."""
+class Knn:
+    """The negative distance to the k-th nearest training row, on unit vectors."""
 
-    needs = frozenset({"features", "labels"})
+    needs = frozenset({"features"})
 
     def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
-        features = field(train, "features").astype(float)
-        classes, which = np.unique(field(train, "labels"), return_inverse=True)
+        train, self.notes = _few_enough(train, seed)
+        self._known = normalize(field(train, "features").astype(float))
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        if not len(rows):
+            return np.empty(0)
+        neighbour = max(1, round(len(self._known) / _ROWS_A_NEIGHBOUR))
+        return -_nearest(normalize(field(rows, "features").astype(float)), self._known, neighbour)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"known": self._known}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._known = state["known"]
+
+
+class _Gaussians(NamedTuple):
+    """One for each class, with a shared covariance."""
+
+    whitening: np.ndarray
+    means: np.ndarray  # whitened
+
+    @classmethod
+    def of(cls, features: np.ndarray, labels: np.ndarray) -> "_Gaussians":
+        features = features.astype(float)
+        classes, which = np.unique(labels, return_inverse=True)
         means = np.stack([features[which == index].mean(axis=0) for index in range(len(classes))])
         residuals = features - means[which]
         spread = np.where((sd := residuals.std(axis=0)) > 0, sd, 1)  # so that units do not matter
@@ -76,14 +113,46 @@ class Mahalanobis:
         varies = variances > 1e-9  # a dead unit, or a copy of another, has no direction of its own
         if not varies.any():
             raise NotApplicable("its features do not vary within classes")
-        self._whitening = axes[:, varies] / np.sqrt(variances[varies]) / spread[:, None]
-        self._means = means @ self._whitening
+        whitening = axes[:, varies] / np.sqrt(variances[varies]) / spread[:, None]
+        return cls(whitening, means @ whitening)
+
+    def distances(self, rows: Predictions) -> np.ndarray:
+        return _nearest(field(rows, "features") @ self.whitening, self.means)
+
+
+class Mahalanobis:
+    """The negative distance to the nearest class mean, under the classes' shared covariance."""
+
+    needs = frozenset({"features", "labels"})
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
+        train = _of_known_classes(train)
+        self._classes = _Gaussians.of(field(train, "features"), field(train, "labels"))
 
     def score(self, rows: Predictions) -> np.ndarray:
-        return -_nearest(field(rows, "features") @ self._whitening, self._means)
+        return -self._classes.distances(rows)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"whitening": self._whitening, "means": self._means}
+        return self._classes._asdict()
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._whitening, self._means = state["whitening"], state["means"]
+        self._classes = _Gaussians(state["whitening"], state["means"])
+
+
+class RelativeMahalanobis(Mahalanobis):
+    """The squared distance under one Gaussian for all rows, minus that to the nearest class."""
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
+        super().fit(train, validation, seed=seed)
+        features = field(_of_known_classes(train), "features")
+        self._all = _Gaussians.of(features, np.zeros(len(features)))
+
+    def score(self, rows: Predictions) -> np.ndarray:
+        return self._all.distances(rows) ** 2 - self._classes.distances(rows) ** 2
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {f"all/{k}": v for k, v in self._all._asdict().items()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._all = _Gaussians(state["all/whitening"], state["all/means"])
