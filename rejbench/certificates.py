@@ -35,7 +35,8 @@ def clean_rows_needed(precision: float, risk: float) -> int:
 
 def independent_rows(groups: np.ndarray, seed: int) -> np.ndarray:
     """One row of each group, in random order. Adding new groups changes no earlier choice."""
-    rng = np.random.default_rng(seed)
+    # Not the seed's own stream, from which simulated outcomes may have been drawn.
+    rng = np.random.default_rng(seed).spawn(1)[0]
     order = np.argsort(rng.random(len(groups)))
     return rng.permutation(order[np.unique(groups[order], return_index=True)[1]])
 

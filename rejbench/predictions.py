@@ -125,7 +125,8 @@ class Predictions:
         Parameters
         ----------
         model : torch.nn.Module
-            Returns logits, or a tuple or mapping that has them. One logit stands for two classes.
+            Returns logits or probabilities, or a tuple or mapping that has them. One output stands
+            for two classes.
         loader : iterable
             Of inputs, of (inputs, labels), or of the model's keyword arguments with `labels`.
         features : str, optional

@@ -61,12 +61,12 @@ class RejectingClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     Examples
     --------
     >>> from sklearn.datasets import load_digits
-    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> from sklearn.linear_model import LogisticRegression
     >>> from rejbench.sklearn import RejectingClassifier
     >>> X, y = load_digits(return_X_y=True)
-    >>> model = RejectingClassifier(KNeighborsClassifier(), precision=0.95).fit(X[:1500], y[:1500])
-    >>> trusted = model.accept(X[1500:])
-    >>> bool(model.score(X[1500:][trusted], y[1500:][trusted]) > 0.95)
+    >>> model = RejectingClassifier(LogisticRegression(), precision=0.95).fit(X[::2] / 16, y[::2])
+    >>> trusted = model.accept(X[1::2] / 16)
+    >>> bool(model.score(X[1::2][trusted] / 16, y[1::2][trusted]) > 0.95)
     True
     """
 

@@ -11,7 +11,9 @@ import numpy as np
 
 from rejbench.arrays import as_array
 from rejbench.errors import InputError
-from rejbench.progress import counted
+from rejbench.progress import counted, say
+
+_TELLING_ROWS = 20  # fewer logits may all lie from 0 to 1 by chance
 
 
 def _layer(model: Any, name: str) -> Any:
@@ -74,6 +76,18 @@ def _run(model: Any, batch: Any) -> tuple[np.ndarray, Any]:
     return _copied(model(moved(inputs))), labels
 
 
+def _class_table(outputs: np.ndarray) -> dict[str, np.ndarray]:
+    """A model may end in a softmax or a sigmoid. One column is the second of two classes'."""
+    are_fractions = bool(((outputs >= 0) & (outputs <= 1)).all())
+    if outputs.shape[1] > 1:
+        are_probabilities = are_fractions and np.allclose(outputs.sum(axis=1), 1, atol=0.01)
+        return {"probabilities" if are_probabilities else "logits": outputs}
+    if are_fractions and len(outputs) >= _TELLING_ROWS:
+        say("The model's one output always lies from 0 to 1, so it is read as a probability.")
+        return {"probabilities": np.column_stack([1 - outputs, outputs])}
+    return {"logits": np.column_stack([np.zeros_like(outputs), outputs])}
+
+
 def collect(model: Any, loader: Iterable, layer_name: str | None) -> dict[str, np.ndarray]:
     """The arguments of Predictions."""
     layer = None if layer_name is None else _layer(model, layer_name)
@@ -81,8 +95,7 @@ def collect(model: Any, loader: Iterable, layer_name: str | None) -> dict[str, n
     with _evaluating(model), _recording(layer) as recorded:
         for batch in counted(loader, "batches run"):
             logits, labels = _run(model, batch)
-            if logits.shape[1:] in ((), (1,)):  # the second of two classes'
-                logits = np.column_stack([np.zeros(logits.size, logits.dtype), logits.ravel()])
+            logits = logits.reshape(-1, 1) if logits.ndim < 2 else logits
             batches["logits"].append(logits)
             if labels is not None:
                 labels = as_array(labels)
@@ -94,4 +107,5 @@ def collect(model: Any, loader: Iterable, layer_name: str | None) -> dict[str, n
                 batches["features"].append(recorded.pop().reshape(len(logits), -1))
     if not batches["logits"]:
         raise InputError("the loader has no batches")
-    return {name: np.concatenate(values) for name, values in batches.items() if values}
+    fields = {name: np.concatenate(values) for name, values in batches.items() if values}
+    return _class_table(fields.pop("logits")) | fields

@@ -56,3 +56,12 @@ def test_faults_are_named_and_leave_the_model_as_it_was():
     with pytest.raises(RuntimeError):
         Predictions.from_torch(model, [torch.ones(2, 3)], features="pool")
     assert model.training and not model.pool._forward_hooks
+
+
+@pytest.mark.parametrize(("outputs", "last"), [(1, torch.nn.Sigmoid()), (3, torch.nn.Softmax(1))])
+def test_a_model_that_ends_in_probabilities_is_read_as_such(outputs, last):
+    torch.manual_seed(0)
+    layer, loader = torch.nn.Linear(4, outputs), [torch.randn(50, 4)]
+    rows = Predictions.from_torch(torch.nn.Sequential(layer, last), loader)
+    expected = Predictions.from_torch(layer, loader).probabilities
+    assert rows.probabilities == pytest.approx(expected, abs=1e-6)

@@ -15,6 +15,10 @@ from rejbench.tables.cells import listing
 from rejbench.tables.partly_labelled import Labels
 
 HOLDS, BROKEN, UNDECIDED = "holds", "broken", "undecided"
+_ON_GROUPS = (
+    "One row of each group counts, picked whether or not it is accepted or labelled: keep every "
+    "row of a group in the file, and label all of its accepted ones."
+)
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,15 @@ def _drift_lines(moves: list[str] | None) -> list[str]:
     return [f"Warning: {move}." for move in moves] or ["The scores show no drift."]
 
 
-def _without_labels(moves: list[str]) -> Audit:
-    lines = [f"{UNDECIDED}: no row is labelled, and only labels can show the precision."]
-    return Audit(UNDECIDED, 0.0, 1.0, bool(moves), "\n".join(lines + _drift_lines(moves)))
+def _without_labels(moves: list[str], all_accepted: bool) -> Audit:
+    lines = [
+        f"{UNDECIDED}: no row is labelled, and only labels can show the precision. If a column has "
+        "them, name it, as with --column label=NAME or --column correct=NAME.",
+        *_drift_lines(moves),
+    ]
+    if moves and all_accepted:
+        lines.append("Every row is accepted: if the rejected ones were left out, that is no drift.")
+    return Audit(UNDECIDED, 0.0, 1.0, bool(moves), "\n".join(lines))
 
 
 def _with_labels(
@@ -118,8 +128,10 @@ def audit(
         raise InputError("there are no rows to audit")
     groups = np.arange(len(scores)) if labels.groups is None else labels.groups
     has_labels, moves = len(labels.positions) > 0, None
+    # As in the certificate, a group's row is picked whether or not it is accepted. Nor may the pick
+    # depend on the labels, or each new one would be a fresh try at a false alarm.
+    rows = independent_rows(groups, seed=0)
     if reference is not None:
-        rows = independent_rows(groups, seed=0)
         # A file for review often leaves the rejected rows out, which is no drift.
         only_accepted = has_labels and bool(accepted.all())
         moves = reference.moves(scores[rows], accepted[rows], only_accepted)
@@ -129,20 +141,19 @@ def audit(
                 "no row is labelled, and this rejector was saved without the calibration scores "
                 "that drift is measured against: label some accepted rows, or fit it again"
             )
-        return _without_labels(moves)
+        return _without_labels(moves, bool(accepted.all()))
 
     if not accepted[labels.positions].any():
         raise InputError(
             f"there are no accepted rows among its {len(labels.positions):,} labelled ones, and "
             "only those show the precision: label a random sample of accepted rows"
         )
-    # As in the certificate, a group's row is picked whether or not it is accepted.
     counts, correct = np.zeros((2, len(scores)), bool)
-    counts[labels.positions[independent_rows(groups[labels.positions], seed=0)]] = True
+    counts[np.intersect1d(rows, labels.positions)] = True
     counts &= accepted
     correct[labels.positions] = labels.correct
     by_stratum = {name: correct[own[counts[own]]] for name, own in stratum_rows.items()}
     found = _with_labels(correct[counts], by_stratum, precision, level, moves)
     if labels.groups is None:
         return found
-    return replace(found, _text=f"{found}\nOne labelled row of each group was counted.")
+    return replace(found, _text=f"{found}\n{_ON_GROUPS}")

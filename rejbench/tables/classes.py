@@ -101,6 +101,8 @@ def class_numbers(
             problem = f"the columns name the classes {listing(headings)}"
             if spelling == str(len(classes)) and "0" not in keys and "0" in by_key:
                 problem += ". These seem to count from 1, and the columns from 0: subtract 1"
+            elif is_label and len(keys) > len(classes):
+                problem += ". Label a row -1 if it is of none of them"
             error = cells.cell_error(column, int(np.argmax(which == index)), problem)
             if role and (pairs := _likely_pairs(spellings, headings)):
                 raise UnclearRoles(str(error), {role: pairs})

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rejbench.predictions import Predictions
 from rejbench.tables import cells
@@ -15,6 +16,8 @@ from rejbench.tables.logs import unpacked
 from rejbench.tables.reading import read_rows
 from rejbench.tables.roles import ColumnOptions, assign
 from rejbench.tables.table import Table
+
+_PLACEHOLDERS = ("-", "--", "–", "—", "?", "??", "tbd", "todo", "pending", "unreviewed")
 
 
 class Labels(NamedTuple):
@@ -30,6 +33,13 @@ def _without_absent(options: ColumnOptions, headings: list[str]) -> ColumnOption
     return replace(options, columns=kept)
 
 
+def _is_filled(column: pd.Series, answers: pd.Series | None) -> np.ndarray:
+    """A placeholder is no label, unless the predictor has a class of that name."""
+    keys = pd.Series(cells.keys_or_blanks(column))
+    classes = set() if answers is None else set(cells.keys_or_blanks(answers))
+    return ~cells.blank(column) & ~keys.isin(set(_PLACEHOLDERS) - classes).to_numpy()
+
+
 def _of_table(source: Table, options: ColumnOptions) -> Labels:
     table, _ = unpacked(source, options, labelled=False)
     roles = Roles(table, _without_absent(options, list(map(str, table.cells.columns))), True)
@@ -38,7 +48,8 @@ def _of_table(source: Table, options: ColumnOptions) -> Labels:
 
     has_classes = "outputs" not in roles.found or "predicted" in roles.found
     given = {n: roles.column(n) for n in ("correct", "labels")[: 1 + has_classes]}
-    filled = {name: ~cells.blank(column) for name, column in given.items() if column is not None}
+    answers = roles.column("predicted")
+    filled = {name: _is_filled(own, answers) for name, own in given.items() if own is not None}
     outcomes = np.full(len(table.cells), np.nan)
     split = [column.name for column in roles.found.get("split", {}).values()]
     # A row may have either of the two columns filled, or both.

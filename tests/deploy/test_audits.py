@@ -130,3 +130,25 @@ def test_threads_decide_as_one_does(method):
     assert np.array_equal(together, list(map(rejector.score, singles)))
     with ThreadPoolExecutor(1) as pool:  # a new thread starts with the process's setting
         assert pool.submit(torch.get_num_threads).result() == threads
+
+
+def test_with_groups_labelling_only_accepted_rows_gives_the_verdict_of_labelling_all():
+    groups = np.arange(8000) // 10
+    is_dense = groups % 2 == 0  # the other groups have one accepted row, which is often wrong
+    accepted = is_dense | (np.arange(8000) % 10 == 0)
+    chance = np.where(is_dense, 0.99, np.where(accepted, 0.6, 0.1))
+    correct = np.random.default_rng(0).random(8000) < chance  # the rejector's own seed
+    rows = pd.DataFrame({"confidence": 0.2 + 0.7 * accepted, "correct": correct, "group": groups})
+    rejector = Rejector("maxprob", precision=0.9).fit(rows)
+    assert rejector.accept(rows).tolist() == accepted.tolist()
+    whole = rejector.audit(rows)
+    partly = rejector.audit(rows.assign(correct=np.where(accepted, correct, np.nan)))
+    assert (partly.low, partly.high) == (whole.low, whole.high)
+    assert whole.low < correct[accepted].mean() < whole.high
+
+
+def test_a_placeholder_is_no_label():
+    rows = pd.DataFrame({"confidence": 0.9, "prediction": ["a", "b"] * 100})
+    rejector = Rejector("maxprob", precision=0.9).fit(rows.assign(label=rows.prediction))
+    audit = rejector.audit(rows.assign(label=rows.prediction.mask(rows.index >= 100, "-")))
+    assert "100 of 100 accepted rows are right" in str(audit)

@@ -106,7 +106,7 @@ def test_options_map_names_and_directions(read):
         ("correct;feature_a;feature_b\n1;1,5;1.234\n0;2,5;12", "'feature_b', row 2 .*thousands"),
         ("correct;confidence;feature_a\n1;0,9;1.234\n0;0,4;2,345", "row 3 .*decimals or thousands"),
         ("correct;feature_a\n1;999\n0;1.234", "row 3 .*decimals or thousands"),
-        ("label,prediction,confidence\ncat,0,.5", "share no class"),
+        ("label,prediction,confidence" + "\ncat,0,.5" * 5, "share no class"),
         ("label,prediction,confidence\nNA,a,.5", "row 2 holds 'NA'"),
         ("label,prediction,confidence\na,a,.5\nA,a,.5", "row 3 holds 'A'.*several ways"),
         ("label,prob_0,prob_1\n1,.2,.8\n2,.3,.7", "count from 1"),
