@@ -1,6 +1,6 @@
 stages:
   download:
-    foreach: &suites [benchmark]
+    foreach: &suites [benchmark, tables]
     do:
       cmd: python -m rejbench.pipeline download ${item}
       always_changed: true # so that a host that was down is tried again
@@ -40,5 +40,6 @@ stages:
 
 metrics:
   - reports/benchmark/metrics.json
+  - reports/tables/metrics.json
 plots:
   - reports/benchmark/figures

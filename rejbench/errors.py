@@ -35,6 +35,10 @@ class UnclearRoles(InputError):
         return f"{self.problem}. Check, and run: {self.command} {' '.join(flags)}"
 
 
+class UnloadableModel(InputError):
+    """A pretrained model. Where a built-in task needs it, that task is not run."""
+
+
 class NotApplicable(ValueError):
     """Raised by a method that cannot work on these rows. Reports list it with the reason.
 

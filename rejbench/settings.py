@@ -97,6 +97,17 @@ class PredictorSettings(Section):
 
 
 @dataclass(frozen=True)
+class SamplingSettings(Section):
+    """Which rows a slow pretrained predictor runs on."""
+
+    whole: bool = False  # every row, and not a sample
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.require("seed", self.seed >= 0, "not be negative")
+
+
+@dataclass(frozen=True)
 class GeneratorSettings(Section):
     """A task's language model, and where its outputs' labels come from."""
 

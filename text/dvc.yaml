@@ -1,7 +1,7 @@
-# The pipeline that needs language models: dvc repro text/dvc.yaml
+# The pipeline that needs pretrained models: dvc repro text/dvc.yaml
 stages:
   download:
-    foreach: &suites [text]
+    foreach: &suites [text, shift]
     do:
       cmd: python -m rejbench.pipeline download ${item}
       always_changed: true # so that a host that was down is tried again
@@ -53,5 +53,6 @@ stages:
 
 metrics:
   - ../reports/text/metrics.json
+  - ../reports/shift/metrics.json
 plots:
   - ../reports/text/figures

@@ -4,8 +4,14 @@ suites:
   text:
     tasks: null # null for the suite's own, or a list such as [begin-ctrl]
     methods: null
+  shift: {tasks: null, methods: null}
 
 tasks: {}
+
+# The shift suite's predictors run on a sample of their rows, unless whole is true.
+sampling:
+  whole: false
+  seed: 0
 
 # By task, the model to fine-tune.
 fine_tune:

@@ -23,7 +23,7 @@ from rejbench.errors import InputError
 if TYPE_CHECKING:
     from rejbench.tasks.suites import Suite
 
-_PARAMS_FILES = {"text": Path("text/params.yaml")}  # the other suites' is params.yaml
+_PARAMS_FILES = dict.fromkeys(("text", "shift"), Path("text/params.yaml"))  # else params.yaml
 
 
 def _is_in_a_checkout() -> bool:

@@ -18,11 +18,14 @@ from rejbench.settings import (
     GeneratorSettings,
     PredictorSettings,
     Protocol,
+    SamplingSettings,
     Section,
 )
 from rejbench.tasks.registry import TASKS
 from rejbench.tasks.suites import SUITES, Suite, get_suite
 from rejbench.tasks.task import Task
+
+_FIRST_SUITES = ("benchmark", "text")  # of each pipeline: all that a file without `suites` runs
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,10 @@ class TaskParams(Section):
 def _default_params(task: Task) -> TaskParams:
     if isinstance(task.predictor, GeneratorSettings):
         return TaskParams(PredictorSettings(), task.costs, None, task.predictor)
-    return TaskParams(task.predictor, task.costs, None, None)
+    trained = (
+        task.predictor if isinstance(task.predictor, PredictorSettings) else PredictorSettings()
+    )
+    return TaskParams(trained, task.costs, None, None)
 
 
 def _require_known(key: str, names: list[str], known: Any) -> None:
@@ -77,6 +83,7 @@ class Params(PaperSettings):
     custom_methods: dict[str, CustomMethod] = field(default_factory=dict)
     fine_tune: dict[str, str] | None = None  # by task, the model
     fine_tuning: FineTuningSettings | None = None
+    sampling: SamplingSettings = field(default_factory=SamplingSettings)
     baseline: str = "maxprob"
     strict: bool = False
     force: bool = False
@@ -109,29 +116,37 @@ class Params(PaperSettings):
             self.require("baseline", self.baseline in methods, "be listed")
 
     def task(self, name: str, default: Task) -> Task:
+        is_sampled = isinstance(default.predictor, SamplingSettings)
         if (given := self.tasks.get(name)) is None:
-            return default
+            return replace(default, predictor=self.sampling) if is_sampled else default
         encoder = default.encoder if given.encoder is None else given.encoder
-        predictor = given.generator or given.predictor
+        predictor = self.sampling if is_sampled else given.generator or given.predictor
         return replace(default, predictor=predictor, costs=given.costs, encoder=encoder)
 
     def suite(self, name: str) -> Suite:
         suite, given = get_suite(name), self.suites.get(name) or SuiteParams()
-        if self.families is not None or not self.suites:
+        if name in _FIRST_SUITES and (self.families is not None or not self.suites):
             # In this form of the file, `families` lists all the methods and `tasks` all the tasks.
             methods = tuple(m for family in (self.families or {}).values() for m in family)
             given = SuiteParams(tuple(self.tasks) or given.tasks, methods)
             suite = Suite(suite.description, {}, ()) if self.tasks else suite
         in_suites = {task for other in self.suites for task in SUITES[other].tasks}
-        names = given.tasks or [*suite.tasks, *(t for t in self.tasks if t not in in_suites)]
+        strays = [task for task in self.tasks if task not in in_suites and name in _FIRST_SUITES]
+        names = given.tasks or [*suite.tasks, *strays]
+        fine_tune = suite.fine_tune if self.fine_tune is None else self.fine_tune
         return Suite(
             suite.description,
             {task: self.task(task, suite.tasks.get(task, TASKS[task])) for task in names},
             suite.methods if given.methods is None else given.methods,
             Protocol(self.splits, self.network, self.evaluation),
-            suite.fine_tune if self.fine_tune is None else self.fine_tune,
+            {task: model for task, model in fine_tune.items() if task in names},
             self.fine_tuning or suite.fine_tuning,
         )
+
+    def suite_to_run(self, name: str) -> Suite:
+        """One that the file does not list has no tasks."""
+        is_listed = name in (self.suites or _FIRST_SUITES)
+        return self.suite(name) if is_listed else replace(self.suite(name), tasks={})
 
 
 def _over(default: Any, given: Any) -> Any:

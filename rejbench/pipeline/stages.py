@@ -19,7 +19,11 @@ def require_current_extension() -> None:
 
 def download(params: Params, suite: str) -> None:
     require_current_extension()
-    for name, task in params.suite(suite).tasks.items():
+    tasks = params.suite_to_run(suite).tasks
+    if not tasks:
+        say(f"params.yaml does not list {suite} under suites, so its report will be empty")
+        paths.write_text(paths.sources(suite, paths.NOT_RUN), "")
+    for name, task in tasks.items():
         folder = paths.sources(suite, name)
         # What a killed run left would look to DVC like new data.
         kept = {paths.CHECKSUMS, *(file.name for file in task.files)}

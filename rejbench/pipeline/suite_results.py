@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rejbench.errors import InputError
+from rejbench.errors import InputError, Unavailable
 from rejbench.evaluation.results import Results, evaluate
 from rejbench.methods.loading import load_methods
 from rejbench.paper.section import PaperSection, paper_section
 from rejbench.paper.studies import all_variants
 from rejbench.pipeline import paths
 from rejbench.pipeline.params import Params
+from rejbench.progress import say
 from rejbench.runner.pools import Pool
 from rejbench.runner.scoring import ScoredTask, score_tasks
 from rejbench.runner.store import Store
@@ -46,7 +47,7 @@ def _require_success(scored: Sequence[ScoredTask], params: Params) -> None:
 
 
 def _results(params: Params, name: str, force: bool, pool: Pool) -> SuiteResults:
-    suite, store = params.suite(name), Store(paths.store(name), force=force, must_write=True)
+    suite, store = params.suite_to_run(name), Store(paths.store(name), force=force, must_write=True)
     store.tidy()
     own = {method: f"{item.file}:{item.object}" for method, item in params.custom_methods.items()}
     methods = [*load_methods(suite.methods), *load_methods(own)]
@@ -56,8 +57,14 @@ def _results(params: Params, name: str, force: bool, pool: Pool) -> SuiteResults
         sources = paths.sources(name, task_name)
         if reason := paths.why_not_run(sources):
             not_run[task_name] = reason
-        else:
+            continue
+        try:
             rows[task_name] = task_rows(task_name, task, store, sources, params.download_timeout)
+        except Unavailable as error:
+            if params.strict:
+                raise InputError(f"{task_name} cannot run, and strict is set. {error}") from None
+            say(f"{task_name} will not be run. {error}")
+            not_run[task_name] = str(error)
     work = [(task, methods_on(task.name, suite, methods)) for task in rows.values()]
     has_studies = name == _PAPERS_SUITE and params.studies.task in rows
     if has_studies:
@@ -68,7 +75,7 @@ def _results(params: Params, name: str, force: bool, pool: Pool) -> SuiteResults
     _require_success(scored, params)
     studied = scored.pop() if has_studies else None
     results = evaluate(scored, not_run, params.baseline, params, pool)
-    if name != _PAPERS_SUITE:
+    if name != _PAPERS_SUITE or not suite.tasks:
         return SuiteResults(results, None)
     return SuiteResults(results, paper_section(scored, studied, params, store, pool))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from rejbench.devices import device_kind
-from rejbench.errors import Unavailable, naming
+from rejbench.errors import Unavailable, UnloadableModel, naming
 from rejbench.machine import describe_machine
 from rejbench.predictions import Predictions
 from rejbench.progress import say
@@ -109,6 +109,16 @@ def _make(name: str, task: Task, sources: Path, timeout: float) -> tuple[Predict
 
 def task_rows(name: str, task: Task, store: Store, sources: Path, timeout: float = 30) -> TaskRows:
     """A built-in task's predictions, made from the files in `sources` if the store lacks them."""
+    try:
+        return _stored_or_made(name, task, store, sources, timeout)
+    except UnloadableModel as error:
+        raise Unavailable(
+            f"{str(error).rstrip('.')}. Remedy: check its name, and try again with the hub in "
+            "reach, or copy the model into the hub's cache, which HF_HOME names."
+        ) from None
+
+
+def _stored_or_made(name: str, task: Task, store: Store, sources: Path, timeout: float) -> TaskRows:
     key, path = _key(task, sources, timeout), None
     if key.is_reliable and (found := store.find("predictions", key.digest, read_predictions)):
         rows, about, path = found

@@ -11,11 +11,18 @@ import pandas as pd
 
 from rejbench.predictions import Predictions
 from rejbench.settings import PredictorSettings
+from rejbench.tasks.catalogue import listed
 from rejbench.tasks.sources import SourceFile
 from rejbench.tasks.task import Task
 from rejbench.words import words
 
 _GOOD_TRANSLATION = 70  # of 100
+_LANGUAGE_PAIRS = {
+    "ro-en": "Romanian-English",
+    "en-de": "English-German",
+    "en-zh": "English-Chinese",
+    "si-en": "Sinhala-English",
+}
 _GENERATORS = {"ctrl": "CTRL-DIALOG", "doha": "DoHA", "gpt2": "GPT-2", "t5": "T5"}
 _SYSTEMS = {
     "fid": "FiD",
@@ -92,26 +99,17 @@ def _source(folder: str, repository: str, path: str, sha256: str) -> SourceFile:
     return SourceFile(f"{folder}/{Path(path).name}", url, f"sha256:{sha256}")
 
 
-MLQE_RO_EN = Task(
-    "Romanian-English machine translations with their token log-probabilities. People scored each "
-    f"from 0 to 100, and a mean of at least {_GOOD_TRANSLATION} counts as right, which is our own "
-    "cut. The official test set's documents also occur in training. Data: MLQE-PE, Fomicheva et "
-    "al., CC0.",
-    _mlqe,
-    tuple(
-        _source(
-            "mlqe-pe",
-            "sheffieldnlp/mlqe-pe/2a670a1140416cf80507b5a829659383c878feb8",
-            f"data/direct-assessments/{part}/ro-en-{part}.tar.gz",
-            sha256,
-        )
-        for part, sha256 in (
-            ("train", "a3460e518bfb4d275bbab1a53736bbe31a1df1ff8de7d6cb898149612d57dc03"),
-            ("dev", "9dfc90d6ada1da2d6d85ba856b34566af7067bf25f2b70efde079821c10b8b6c"),
-            ("test", "da29ec0efb65e5c99b26b0c67c12544842d286b6fd5467d9c3dec25a3c07e6d9"),
-        )
-    ),
-)
+MLQE = {
+    pair: Task(
+        f"{languages} machine translations with their token log-probabilities. People scored each "
+        f"from 0 to 100, and a mean of at least {_GOOD_TRANSLATION} counts as right, which is our "
+        "own cut. The official test set's documents also occur in training, and its share of right "
+        "rows may differ. Data: MLQE-PE, Fomicheva et al., CC0.",
+        _mlqe,
+        listed("mlqe-pe", *(f"{pair}-{part}.tar.gz" for part in ("train", "dev", "test"))),
+    )
+    for pair, languages in _LANGUAGE_PAIRS.items()
+}
 _BEGIN_FILES = tuple(
     _source(
         "begin",

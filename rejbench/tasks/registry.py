@@ -3,7 +3,16 @@
 from collections.abc import Iterable
 
 from rejbench.errors import InputError
-from rejbench.tasks import decontextualization, images, judged, published, synthetic
+from rejbench.tasks import (
+    decontextualization,
+    images,
+    judged,
+    published,
+    shifted_images,
+    shifted_text,
+    synthetic,
+    tabular,
+)
 from rejbench.tasks.task import Task
 
 TASKS = {
@@ -14,11 +23,14 @@ TASKS = {
     "imdb": published.IMDB,
     "digits": images.DIGITS,
     "synthetic": synthetic.SYNTHETIC,
-    "mlqe-ro-en": judged.MLQE_RO_EN,
+    **{f"mlqe-{pair}": task for pair, task in judged.MLQE.items()},
     **{f"begin-{name}": task for name, task in judged.BEGIN.items()},
     **{f"evouna-nq-{name}": task for name, task in judged.EVOUNA_NQ.items()},
     "decontextualization": decontextualization.CHOI,
     "qa-decontext": decontextualization.QA_DECONTEXT,
+    **shifted_text.TASKS,
+    **shifted_images.TASKS,
+    **tabular.TASKS,
 }
 _FAMILIES = ("begin", "evouna-nq")  # each stands for its generators' tasks
 

@@ -23,10 +23,11 @@ class SourceFile:
     # A Debian package with the same data, recompressed, and the MD5 of that data decompressed.
     debian_package: str = ""
     content_md5: str = ""
+    saved_as: str = ""  # in a task's folder, where its own name would clash with another's
 
     @property
     def name(self) -> str:
-        return Path(self.path).name
+        return self.saved_as or Path(self.path).name
 
 
 def verified_checksum(source: SourceFile, path: Path) -> str | None:

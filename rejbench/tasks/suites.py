@@ -5,12 +5,16 @@ from dataclasses import dataclass, field, replace
 
 from rejbench.errors import InputError
 from rejbench.settings import FineTuningSettings, NetworkSettings, Protocol
+from rejbench.tasks import shifted_images, shifted_text, tabular
 from rejbench.tasks.registry import get_tasks
 from rejbench.tasks.task import Task
 
 _ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _PAPERS_METHODS = ("maxprob", "cross-entropy", "cost-sensitive", "surrogate")
+_OF_LOGITS = ("entropy", "margin", "doctor", "max-logit", "energy", "temperature", "pnorm", "rel-u")
+_OF_SAMPLES = ("sample-mean", "sample-entropy", "mutual-information")
+_OF_DISTANCES = ("trust-score", "mahalanobis", "relative-mahalanobis", "knn", "vim", "sirc")
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,10 @@ SUITES = {
         ),
         (
             *_PAPERS_METHODS,
-            *("entropy", "margin", "doctor", "max-logit", "energy"),
-            *("temperature", "pnorm", "rel-u", "mean-logprob", "min-logprob"),
-            *("trust-score", "mahalanobis", "confidnet", "sele", "logistic", "boosted-trees"),
+            *_OF_LOGITS,
+            *("mean-logprob", "min-logprob"),
+            *_OF_DISTANCES,
+            *("confidnet", "sele", "logistic", "boosted-trees"),
             *("second-opinion", "ensemble", "ensemble-inputs", "ensemble-labels"),
         ),
     ),
@@ -55,12 +60,31 @@ SUITES = {
         {"begin-ctrl": _ENGLISH_ENCODER},
         FineTuningSettings(costs=(0.1,)),
     ),
+    "shift": Suite(
+        "Pretrained predictors, tested on shifted and novel rows. It downloads small models.",
+        shifted_text.TASKS | shifted_images.TASKS,
+        (
+            *_PAPERS_METHODS,
+            *_OF_LOGITS,
+            *_OF_SAMPLES,
+            *_OF_DISTANCES,
+            *("agreement", "confidnet", "sele", "logistic", "boosted-trees", "second-opinion"),
+            *("ensemble", "ensemble-inputs", "ensemble-labels"),
+        ),
+        Protocol(network=NetworkSettings(alpha=4.0)),  # as in the pipeline that it shares
+        fine_tuning=FineTuningSettings(costs=(0.1,)),
+    ),
+    "tables": Suite(
+        "Eight tables with two predictors each, and their shifts, novel classes or segments.",
+        tabular.TASKS,
+        ("maxprob", *_OF_LOGITS, *_OF_DISTANCES, "logistic", "boosted-trees", "ensemble"),
+    ),
 }
 
 
 def get_suite(name: str) -> Suite:
     if name not in SUITES:
-        raise InputError(f"unknown suite {name!r}: use {' or '.join(SUITES)}")
+        raise InputError(f"unknown suite {name!r}: use {', '.join(SUITES)}")
     return SUITES[name]
 
 

@@ -6,17 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from rejbench.predictions import Predictions
-from rejbench.settings import Costs, GeneratorSettings, PredictorSettings
+from rejbench.settings import Costs, GeneratorSettings, PredictorSettings, SamplingSettings
 from rejbench.tasks.sources import SourceFile, fetch
+
+Built = tuple[Predictions, list[str]]  # with notes for the report
 
 
 @dataclass(frozen=True)
 class Task:
     description: str  # for the report: the setting, its caveats and the credit
-    # From the source files, in the order given, and `predictor`. It may add notes for the report.
-    build: Callable[[list[Path], Any], Predictions | tuple[Predictions, list[str]]]
+    # From the source files, in the order given, and `predictor`.
+    build: Callable[[list[Path], Any], Predictions | Built]
     files: tuple[SourceFile, ...] = ()
-    predictor: PredictorSettings | GeneratorSettings = field(default_factory=PredictorSettings)
+    predictor: PredictorSettings | GeneratorSettings | SamplingSettings = field(
+        default_factory=PredictorSettings
+    )
     costs: Costs = field(default_factory=Costs)
     class_names: tuple[str, ...] = ()  # with these, the report shows some images
     encoder: str = ""  # a frozen language model, whose embeddings of the text become features

@@ -1,4 +1,4 @@
-"""Language models: encoding, generating and fine-tuning. Nothing else imports transformers."""
+"""Pretrained models: encoding, generating and fine-tuning. Nothing else imports transformers."""
 
 from importlib.util import find_spec
 

@@ -14,8 +14,8 @@ from rejbench.progress import counted, say
 from rejbench.storage.cache import cache_folder
 from rejbench.storage.code import code_digest
 from rejbench.storage.digests import digest
-from rejbench.text.encoder import BATCH_ROWS, BATCH_TOKENS, Encoder, Tokens, truncation_notes
-from rejbench.text.models import by_length, single_threaded_workers
+from rejbench.text.encoder import Encoder, Tokens, truncation_notes
+from rejbench.text.models import BATCH_ROWS, BATCH_TOKENS, by_length, single_threaded_workers
 
 _MAX_TOKENS = 512
 

@@ -11,8 +11,6 @@ from transformers import AutoConfig, AutoModel
 from rejbench.devices import current_device
 from rejbench.text.models import load, model_inputs, padded, token_limit
 
-BATCH_ROWS, BATCH_TOKENS = 64, 2048  # when nothing trains
-
 
 class Tokens(NamedTuple):
     ids: list[int]

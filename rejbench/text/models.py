@@ -1,6 +1,6 @@
 """Loading a model by its name on the Hugging Face hub, or from a folder."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -11,22 +11,33 @@ from transformers import AutoConfig, AutoTokenizer
 
 from rejbench.devices import current_device
 from rejbench.errors import InputError
-from rejbench.text.revisions import unloadable
+from rejbench.progress import counted
+from rejbench.text.revisions import name_and_revision, unloadable
+
+BATCH_ROWS, BATCH_TOKENS = 64, 2048  # when nothing trains
+
+
+def _pretrained(kind: Any, model: str, **options: Any) -> Any:
+    """A model's own code never runs."""
+    transformers.logging.disable_progress_bar()
+    name, revision = name_and_revision(model)
+    try:
+        return kind.from_pretrained(name, revision=revision, trust_remote_code=False, **options)
+    except Exception as error:  # the hub, safetensors and tokenizers each have their own
+        raise unloadable(model, error) from None
+
+
+def load_weights(name: str, kind: Any) -> Any:
+    return _pretrained(kind, name, dtype=torch.float32).to(current_device()).eval()
 
 
 def load(name: str, sequence_to_sequence: Any, otherwise: Any) -> tuple[Any, Any]:
-    """The model, through the Auto class for its kind, and its tokenizer. Its code never runs."""
-    transformers.logging.disable_progress_bar()
-    try:
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-        kind = sequence_to_sequence if config.is_encoder_decoder else otherwise
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        model = kind.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
-    except Exception as error:  # the hub, safetensors and tokenizers each have their own
-        raise unloadable(name, error) from None
+    """The model, through the Auto class for its kind, and its tokenizer."""
+    kind = sequence_to_sequence if _pretrained(AutoConfig, name).is_encoder_decoder else otherwise
+    tokenizer = _pretrained(AutoTokenizer, name)
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:  # what is made of no files at all
         raise InputError(f"the model {name} has no tokenizer: save one beside it")
-    return model.to(current_device()).eval(), tokenizer
+    return load_weights(name, kind), tokenizer
 
 
 def token_limit(model: Any, tokenizer: Any) -> int:
@@ -69,3 +80,16 @@ def single_threaded_workers(device: torch.device) -> Iterator[ThreadPoolExecutor
     finally:
         workers.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
+
+
+def for_each_row(
+    run: Callable[[list[int]], Any], lengths: Sequence[int], device: torch.device, what: str
+) -> list[Any]:
+    """`run` takes a batch of row numbers, and gives a value for each. They come back in order."""
+    batches = by_length(dict(enumerate(lengths)), BATCH_ROWS, BATCH_TOKENS)
+    values: dict[int, Any] = {}
+    with single_threaded_workers(device) as workers:
+        made = workers.map(torch.no_grad()(run), batches)
+        for batch, own in zip(counted(batches, f"batches of {what}"), made, strict=True):
+            values.update(zip(batch, own, strict=True))
+    return [values[row] for row in range(len(lengths))]

@@ -11,8 +11,8 @@ from rejbench import theory
 from rejbench.losses import cross_entropy_loss, surrogate_loss
 from rejbench.progress import counted
 from rejbench.settings import FineTuningSettings
-from rejbench.text.encoder import BATCH_ROWS, BATCH_TOKENS, Encoder, Tokens
-from rejbench.text.models import by_length
+from rejbench.text.encoder import Encoder, Tokens
+from rejbench.text.models import BATCH_ROWS, BATCH_TOKENS, by_length
 from rejbench.text.tuning import epoch_losses
 
 _HEAD_RATE = 10  # times the encoder's, since the head starts from nothing

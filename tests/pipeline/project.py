@@ -60,15 +60,20 @@ def make_project(folder, monkeypatch):
     for name, value in copy_code(folder).items():
         monkeypatch.setenv(name, value)
     (folder / ".dvc").mkdir()
-    for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
+    for name in (".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
         shutil.copy(ROOT / name, folder / name)
+    # One suite, since each stage takes seconds to start.
+    stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())
+    stages["stages"]["download"]["foreach"][1:] = []
+    stages["metrics"][1:] = []
+    (folder / "dvc.yaml").write_text(yaml.safe_dump(stages))
     monkeypatch.chdir(folder)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(folder / ".dvc/tmp/site-cache"))
     run("git init")
     params = yaml.safe_load((ROOT / "params.yaml").read_text())
     params["tasks"] = {"digits": {"costs": {"surrogate": [0.1]}}}
-    params["suites"]["benchmark"] = {"tasks": ["digits", "imdb"], "methods": METHODS}
+    params["suites"] = {"benchmark": {"tasks": ["digits", "imdb"], "methods": METHODS}}
     params["network"] |= {"hidden": [8], "epochs": 2}
     params["studies"] = {"task": "digits", "alphas": [2]}
     params["synthetic"] |= {"rows": 100, "steps": 2}

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_params_yaml_repeats_the_defaults_in_the_code(suite):
-    path = ROOT / ("text/params.yaml" if suite == "text" else "params.yaml")
+    path = ROOT / ("text/params.yaml" if suite in ("text", "shift") else "params.yaml")
     assert read_params(path).suite(suite) == SUITES[suite]
 
 

@@ -1,0 +1,27 @@
+"""Source files on GitHub. catalogue.json has each one's SHA-256, by data set and by address."""
+
+import json
+from fnmatch import fnmatchcase
+from importlib.resources import files
+
+from rejbench.tasks.sources import SourceFile
+
+_CATALOGUE = json.loads(files("rejbench.tasks").joinpath("catalogue.json").read_bytes())
+
+
+def listed(data_set: str, *patterns: str) -> tuple[SourceFile, ...]:
+    """A data set's files, in the order of the patterns, which may have a *."""
+    found = [
+        SourceFile(
+            f"{data_set}/{path}",
+            f"https://raw.githubusercontent.com/{address}/{path}",
+            f"sha256:{sha256}",
+            saved_as=path.replace("/", "-"),
+        )
+        for pattern in patterns
+        for address, own in _CATALOGUE[data_set].items()
+        for path, sha256 in own.items()
+        if fnmatchcase(path, pattern)
+    ]
+    assert len(found) >= len(patterns), patterns
+    return tuple(found)

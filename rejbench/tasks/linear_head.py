@@ -1,0 +1,16 @@
+"""A linear classifier on a frozen model's vectors."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+_STRENGTH = 30.0  # scikit-learn's C, for vectors whose length is about 1
+
+
+def head_logits(vectors: np.ndarray, labels: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Train on `vectors`, and return the logits of `others`."""
+    from sklearn.linear_model import LogisticRegression
+
+    length = np.linalg.norm(vectors, axis=1).mean()
+    with threadpool_limits(1):
+        head = LogisticRegression(C=_STRENGTH, max_iter=1000).fit(vectors / length, labels)
+        return head.decision_function(others / length).astype(np.float32)

@@ -1,0 +1,193 @@
+"""Text tasks with a pretrained predictor, and test sets from elsewhere."""
+
+import csv
+import json
+import re
+import string
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rejbench import hub_models
+from rejbench.fields import SOURCE, UNKNOWN_CLASS
+from rejbench.predictions import Predictions
+from rejbench.settings import SamplingSettings
+from rejbench.tasks.catalogue import listed
+from rejbench.tasks.linear_head import head_logits
+from rejbench.tasks.sampling import Sampler
+from rejbench.tasks.task import Built, Task
+
+_CLEAR_RATING = 0.5  # from -4 to 4
+_RATED = {
+    "Amazon reviews": "amazonReviewSnippets",
+    "tweets": "tweets",
+    "editorials": "nytEditorialSnippets",
+}
+_PASSAGES = {SOURCE: "new_wiki", "Reddit": "reddit", "Amazon": "amazon_reviews"}
+_NOT_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+def read_sst2(paths: Iterable[Path]) -> pd.DataFrame:
+    lines = [line for path in paths for line in path.read_text(encoding="utf-8").splitlines()]
+    table = pd.DataFrame([line.split(" ", 1) for line in lines], columns=["label", "text"])
+    return table.astype({"label": int}).assign(group=table.text, test_set=SOURCE)
+
+
+def read_ratings(path: Path, name: str) -> pd.DataFrame:
+    """An id is a document's number and, unless it is a tweet, a sentence's."""
+    options = {"quoting": csv.QUOTE_NONE, "keep_default_na": False, "dtype": {"id": str}}
+    table = pd.read_csv(path, sep="\t", names=["id", "rating", "text"], **options)
+    table = table[table.rating.abs() >= _CLEAR_RATING].drop_duplicates("text")
+    documents = name + " " + table.id.str.partition("_")[0]
+    return table.assign(label=(table.rating > 0).astype(int), group=documents, test_set=name)
+
+
+def _sst2(paths: list[Path], settings: SamplingSettings) -> Built:
+    from rejbench.text.predictors import classified
+
+    sampler = Sampler(settings)
+    shifted = [sampler.whole_groups(own, 2000) for own in map(read_ratings, paths[2:], _RATED)]
+    table = pd.concat([read_sst2(paths[:2]), *shifted])
+    logits, hidden = classified(hub_models.DISTILBERT_SST2, table.text.tolist())
+    rows = Predictions(
+        logits=logits,
+        features=hidden,
+        labels=table.label,
+        groups=pd.factorize(table.group)[0],
+        test_set=table.test_set,
+    )
+    return rows, sampler.notes
+
+
+def _squad_words(text: str) -> list[str]:
+    return re.sub(r"\b(a|an|the)\b", " ", text.lower().translate(_NOT_PUNCTUATION)).split()
+
+
+def matches_exactly(answer: str, references: Iterable[str]) -> bool:
+    """SQuAD's rule, which ignores case, punctuation and articles."""
+    return _squad_words(answer) in map(_squad_words, references)
+
+
+def read_squad(path: Path, name: str) -> pd.DataFrame:
+    rows = [
+        (paragraph["context"], asked["question"], [own["text"] for own in asked["answers"]], name)
+        for article in json.loads(path.read_bytes())["data"]
+        for paragraph in article["paragraphs"]
+        for asked in paragraph["qas"]
+    ]
+    return pd.DataFrame(rows, columns=["group", "question", "references", "test_set"])
+
+
+def _squad(paths: list[Path], settings: SamplingSettings) -> Built:
+    from rejbench.text.predictors import answered
+
+    sampler, (source, *shifted) = Sampler(settings), map(read_squad, paths, _PASSAGES)
+    parts = [sampler.whole_groups(own, 1000) for own in shifted]
+    table = pd.concat([sampler.whole_groups(source, 3000), *parts])
+    answers = answered(hub_models.DISTILBERT_SQUAD, table.question.tolist(), table.group.tolist())
+    texts, confidence, features = zip(*answers, strict=True)
+    rows = Predictions(
+        confidence=confidence,
+        features=np.array(features),
+        inputs=table.question + "\n" + table.group,
+        outputs=texts,
+        correct=list(map(matches_exactly, texts, table.references)),
+        groups=pd.factorize(table.group)[0],
+        test_set=table.test_set,
+    )
+    return rows, sampler.notes
+
+
+def _requests(path: Path, *parts: str) -> pd.DataFrame:
+    content = json.loads(path.read_bytes())
+    return pd.DataFrame(
+        [row for part in parts for row in content[part]], columns=["text", "intent"]
+    )
+
+
+def _intents(
+    pool: pd.DataFrame, test: pd.DataFrame, novel: dict[str, pd.DataFrame], sampler: Sampler
+) -> Built:
+    """The head trains on half of the pool. A repeated text is kept once, as a test row."""
+    from rejbench.text.predictors import text_vectors
+
+    pool = pool.sample(frac=1, random_state=sampler.rng).assign(split="train", test_set=SOURCE)
+    pool.iloc[: len(pool) // 2, pool.columns.get_loc("split")] = "head"
+    tests = [
+        own.assign(split="test", test_set=name) for name, own in {SOURCE: test, **novel}.items()
+    ]
+    table = pd.concat([*tests, pool])
+    table = table[~table.text.str.strip().str.lower().duplicated()]
+    labels = pd.Index(sorted(set(pool.intent))).get_indexer(table.intent)
+    labels[table.test_set != SOURCE] = UNKNOWN_CLASS
+    vectors, seen = (
+        text_vectors(hub_models.MINILM, table.text.tolist()),
+        (table.split == "head").to_numpy(),
+    )
+    rows = Predictions(
+        logits=head_logits(vectors[seen], labels[seen], vectors[~seen]),
+        features=vectors[~seen],
+        labels=labels[~seen],
+        split=table.split[~seen],
+        test_set=table.test_set[~seen],
+    )
+    return rows, sampler.notes
+
+
+def _clinc150(paths: list[Path], settings: SamplingSettings) -> Built:
+    (path,) = paths
+    novel = {"out of scope": _requests(path, "oos_test")}
+    return _intents(
+        _requests(path, "train", "val"), _requests(path, "test"), novel, Sampler(settings)
+    )
+
+
+def _banking77(paths: list[Path], settings: SamplingSettings) -> Built:
+    train, test = (pd.read_csv(path).rename(columns={"category": "intent"}) for path in paths[:2])
+    sampler, domains = Sampler(settings), json.loads(paths[3].read_bytes())
+    others = _requests(paths[2], "test")
+    others = others[~others.intent.isin(domains["banking"] + domains["credit_cards"])]
+    novel = {
+        "other domains": sampler.rows(others, 1000),
+        "out of scope": _requests(paths[2], "oos_test"),
+    }
+    return _intents(train, test, novel, sampler)
+
+
+_HEAD = f"{hub_models.MINILM} with a linear head, which trains on half of the training rows"
+_CLINC_CREDIT = "CLINC150, Larson et al., CC BY 3.0"
+TASKS = {
+    "sst2": Task(
+        f"Sentiment, by {hub_models.DISTILBERT_SST2}, on the SST-2 sentences that it never saw. "
+        f"In the shifted sets, people's mean rating gives the label where it is at least "
+        f"{_CLEAR_RATING} from 0, which is our own cut, and rows are grouped by document. Data: "
+        "Socher et al., a copy that states no licence; VADER, Hutto and Gilbert, MIT.",
+        _sst2,
+        listed("sst2", "*.dev", "*.test") + listed("vader", *(f"{n}_*" for n in _RATED.values())),
+        SamplingSettings(),
+    ),
+    "squad": Task(
+        f"Answers by {hub_models.DISTILBERT_SQUAD} to questions on new Wikipedia passages, right "
+        "where they match one of people's answers by SQuAD's rule. Rows are grouped by passage. "
+        "Data: SQuADShifts, Miller et al., no licence stated.",
+        _squad,
+        listed("squadshifts", *(f"{name}_*" for name in _PASSAGES.values())),
+        SamplingSettings(),
+    ),
+    "clinc150": Task(
+        f"150 intents, by {_HEAD}. Out-of-scope requests are novel. Data: {_CLINC_CREDIT}.",
+        _clinc150,
+        listed("clinc150", "data_full.json"),
+        SamplingSettings(),
+    ),
+    "banking77": Task(
+        f"77 banking intents, by {_HEAD}. CLINC150's requests are novel, but for its domains of "
+        f"banking and cards. Data: PolyAI, CC BY 4.0; {_CLINC_CREDIT}.",
+        _banking77,
+        listed("banking77", "train.csv", "test.csv")
+        + listed("clinc150", "data_full.json", "domains.json"),
+        SamplingSettings(),
+    ),
+}

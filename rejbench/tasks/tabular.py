@@ -1,0 +1,95 @@
+"""Each table as two tasks, with logistic regression and with LightGBM as the predictor."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from rejbench.fields import SOURCE
+from rejbench.predictions import Predictions
+from rejbench.settings import PredictorSettings
+from rejbench.splits import assign_parts
+from rejbench.tasks.table_data import TABLES
+from rejbench.tasks.task import Task
+
+_PROTOCOL_COLUMNS = ["groups", "segments", "split", "test_set"]
+_PREDICTOR_SHARE = 0.4  # of the source's rows, without an official test set's
+
+Predictor = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
+
+
+def _logistic(seen: np.ndarray, labels: np.ndarray, others: np.ndarray, seed: int) -> np.ndarray:
+    from sklearn.linear_model import LogisticRegression
+
+    return LogisticRegression(max_iter=2000).fit(seen, labels).decision_function(others)
+
+
+def _lightgbm(seen: np.ndarray, labels: np.ndarray, others: np.ndarray, seed: int) -> np.ndarray:
+    from lightgbm import LGBMClassifier
+
+    repeatable = {"n_jobs": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
+    model = LGBMClassifier(random_state=seed, **repeatable).fit(seen, labels)  # type: ignore[arg-type]
+    return np.asarray(model.booster_.predict(others, raw_score=True, num_threads=1))
+
+
+def predictor_rows(table: pd.DataFrame, seed: int) -> np.ndarray:
+    """Which rows the predictor trains on: whole groups of the source."""
+    is_free = np.ones(len(table), bool)
+    is_free &= table.get("test_set", SOURCE) == SOURCE
+    is_free &= table.get("split", "train") == "train"
+    groups = np.asarray(table.get("groups", np.arange(len(table))))
+    shares, rng = [_PREDICTOR_SHARE, 1 - _PREDICTOR_SHARE], np.random.default_rng(seed)
+    seen, _ = assign_parts(np.flatnonzero(is_free), groups, shares, rng)
+    return np.isin(np.arange(len(table)), seen)
+
+
+def _encoded(columns: pd.DataFrame, seen: np.ndarray) -> np.ndarray:
+    """Numbers standardised and words as indicators, by the predictor's rows alone."""
+    from sklearn.compose import make_column_selector, make_column_transformer
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    words = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    encoder = make_column_transformer(
+        (StandardScaler(), make_column_selector(dtype_include="number")), remainder=words
+    )
+    columns = columns.rename(columns=str)
+    return encoder.fit(columns[seen]).transform(columns)
+
+
+@threadpool_limits.wrap(limits=1)
+def predictions(table: pd.DataFrame, predictor: Predictor, seed: int) -> Predictions:
+    seen, protocol = predictor_rows(table, seed), table.filter(_PROTOCOL_COLUMNS)
+    features = _encoded(table.drop(columns=["label", *protocol]), seen)
+    labels = pd.Index(np.unique(table.label[seen])).get_indexer(table.label)  # -1 if novel
+    logits = predictor(features[seen], labels[seen], features[~seen], seed)
+    if logits.ndim == 1:  # neither class is favoured, so the top logit grows with the confidence
+        logits = np.column_stack([-logits / 2, logits / 2])
+    return Predictions(
+        logits=logits,
+        features=features[~seen].astype(np.float32),
+        labels=labels[~seen],
+        **dict(protocol[~seen].items()),
+    )
+
+
+def _build(
+    name: str, predictor: Predictor, paths: list[Path], settings: PredictorSettings
+) -> Predictions:
+    return predictions(TABLES[name].read(paths).reset_index(drop=True), predictor, settings.seed)
+
+
+_PREDICTORS = {"logistic": ("Logistic regression", _logistic), "lightgbm": ("LightGBM", _lightgbm)}
+TASKS = {
+    f"{name}-{kind}": Task(
+        f"{data.about} {title} trains on {_PREDICTOR_SHARE:.0%} of the source, which the rejectors "
+        f"never see, and its inputs are their features. Data: {data.credit}; a copy that states no "
+        "licence.",
+        partial(_build, name, predictor),
+        data.files,
+    )
+    for name, data in TABLES.items()
+    for kind, (title, predictor) in _PREDICTORS.items()
+}
