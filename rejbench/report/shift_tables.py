@@ -107,9 +107,11 @@ def methods_table(records: pd.DataFrame, baseline: str) -> Table:
         "the difference in aurc survives Holm's correction. Gains are averaged within each task "
         "first, and above 0 is better. Methods that ran on other sets are not comparable.",
         [
-            *((heading, []) for heading in ("method", "track")),
-            ("all test sets", ["sets", "better", "worse", "gain in naurc"]),
-            ("with novel rows", ["sets", "gain in novel_auroc"]),
+            (heading, [])
+            for heading in (
+                *("method", "track", "sets", "better", "worse", "gain in naurc"),
+                *("sets with novel rows", "gain in novel_auroc"),
+            )
         ],
         [
             [

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from rejbench.pipeline import stages
 from rejbench.pipeline.params import read_params
 from rejbench.tasks.suites import SUITES
 from tests.compatibility.cases import RELEASE
@@ -65,3 +66,14 @@ def test_a_task_that_is_only_listed_under_tasks_is_run(tmp_path):
     (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
     found = read_params(tmp_path / "params.yaml").suite("benchmark").tasks
     assert list(found) == [*SUITES["benchmark"].tasks, "synthetic"]
+
+
+def test_a_suite_that_the_file_does_not_list_gets_an_empty_report(tmp_path, monkeypatch):
+    params = read_params(RELEASE / "params.yaml")
+    monkeypatch.chdir(tmp_path)
+    stages.download(params, "tables")
+    stages.run(params, "tables")
+    stages.report(params, "tables", Path("report"))
+    assert (
+        Path("data/sources/tables").is_dir() and Path("report/metrics.json").read_text() == "{}\n"
+    )
