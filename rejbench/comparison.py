@@ -287,7 +287,7 @@ def _with_baseline(
         found = [baseline] * (":" in baseline or baseline in BUILT_IN)
         listed = methods if isinstance(methods, (list, tuple)) else [methods]
         loaded = load_methods([*found, *listed, *score_names], score_names)
-        baseline = loaded[0].name if found else baseline
+        baseline = loaded[0].name if ":" in baseline else baseline
     names = [named.name for named in loaded]
     if baseline not in names:
         raise InputError(f"the baseline {baseline!r} is none of the methods: {', '.join(names)}")

@@ -11,7 +11,7 @@ from typing import Any
 from rejbench.errors import InputError
 from rejbench.methods.adapters import ScoreColumn, as_method
 from rejbench.methods.interface import Method
-from rejbench.methods.registry import BUILT_IN, built_in
+from rejbench.methods.registry import BUILT_IN, RESERVED, built_in
 from rejbench.settings import Costs, NetworkSettings
 
 _FINE_TUNING_EFFORT = 10_000
@@ -101,7 +101,7 @@ def load_method(method: Any, score_names: Iterable[str] = ()) -> NamedMethod:
     if not isinstance(method, str):
         return _named_object(method)
     if method in score_names:
-        if method in BUILT_IN:
+        if method in RESERVED:
             raise InputError(f"the score {method} has a built-in method's name: rename it")
         return NamedMethod(method, ScoreColumn(method))
     if method in BUILT_IN:
@@ -123,14 +123,19 @@ def load_methods(methods: Any, score_names: Iterable[str] = ()) -> list[NamedMet
             for name, method in methods.items()
         ]
     methods = list(methods) if isinstance(methods, (list, tuple)) else [methods]
+    loaded = [
+        (method, load_method(method, score_names))
+        for index, method in enumerate(methods)
+        if not isinstance(method, str) or method not in methods[:index]
+    ]
+    displaced = {named.name for _, named in loaded if not named.is_built_in} - RESERVED
     named_methods: dict[str, NamedMethod] = {}
-    for index, method in enumerate(methods):
-        if isinstance(method, str) and method in methods[:index]:
+    for method, named in loaded:
+        if named.is_built_in and named.name in displaced:
             continue
-        named = load_method(method, score_names)
-        owns_name = isinstance(method, str) and method == named.name
+        owns_name = named.is_built_in or (isinstance(method, str) and method == named.name)
         name, copies = named.name, 1
-        while name in named_methods or (name in (*BUILT_IN, *score_names) and not owns_name):
+        while name in named_methods or (name in (*RESERVED, *score_names) and not owns_name):
             name = f"{named.name}-{(copies := copies + 1)}"
         named_methods[name] = replace(named, name=name)
     return list(named_methods.values())

@@ -115,6 +115,13 @@ BUILT_IN = {
         family="ensembles",
     ),
 }
+# A user's own score or method may have any other name, and then takes that built-in's place.
+RESERVED = frozenset(
+    """maxprob cross-entropy cost-sensitive surrogate entropy margin doctor max-logit energy
+    temperature pnorm rel-u mean-logprob min-logprob agreement overlap trust-score mahalanobis
+    confidnet sele logistic boosted-trees second-opinion ensemble ensemble-inputs ensemble-labels
+    """.split()  # noqa: SIM905
+)
 BUILT_IN_MODULES = sorted({entry.module for entry in BUILT_IN.values()})
 
 

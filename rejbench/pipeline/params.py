@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rejbench.devices import check_spelling
 from rejbench.errors import InputError, naming
-from rejbench.methods.registry import BUILT_IN
+from rejbench.methods.registry import BUILT_IN, RESERVED
 from rejbench.paper.settings import PaperSettings
 from rejbench.settings import (
     Costs,
@@ -109,7 +109,7 @@ class Params(PaperSettings):
             listed += names
             _require_known(f"families.{family}", listed, BUILT_IN)
         for name in self.custom_methods:
-            if name in BUILT_IN or not re.fullmatch(r"\w[\w-]*", name):
+            if name in RESERVED or not re.fullmatch(r"\w[\w-]*", name):
                 raise ValueError(f"custom_methods.{name}: use a new name of letters, digits and -")
         for name in self.suites or ["benchmark"]:
             methods = (*self.suite(name).methods, *self.custom_methods)

@@ -50,7 +50,7 @@ def _results(params: Params, name: str, force: bool, pool: Pool) -> SuiteResults
     suite, store = params.suite_to_run(name), Store(paths.store(name), force=force, must_write=True)
     store.tidy()
     own = {method: f"{item.file}:{item.object}" for method, item in params.custom_methods.items()}
-    methods = [*load_methods(suite.methods), *load_methods(own)]
+    methods = [*load_methods([m for m in suite.methods if m not in own]), *load_methods(own)]
 
     rows, not_run = {}, {}
     for task_name, task in suite.tasks.items():

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from scipy.special import softmax
 
 from rejbench import Predictions
 from rejbench.methods.loading import load_methods
@@ -23,7 +24,8 @@ def classifier_rows(count):
     logits, labels = classifier_arrays(count, classes=5)
     rng = np.random.default_rng(1)
     features, inputs = (logits @ rng.normal(size=(5, width)) for width in (4, 16))
-    return Predictions(logits=logits, labels=labels, features=features, inputs=inputs)
+    samples = softmax(logits[:, None] + rng.normal(size=(count, 3, 5)), axis=2)
+    return Predictions(logits=logits, labels=labels, features=features, inputs=inputs, samples=samples)
 
 
 def text_rows(count):

@@ -18,6 +18,7 @@ from rejbench.tasks.sources import SourceFile
 from rejbench.tasks.task import Task
 from tests.compatibility import cases
 from tests.compatibility.cases import RELEASE, rows_of
+from tests.samples import quickly
 
 RELEASED = json.loads((RELEASE / "interface.json").read_text())
 
@@ -118,3 +119,14 @@ def test_a_task_added_as_the_manual_says(tmp_path, monkeypatch):
     monkeypatch.setitem(TASKS, "mine", Task("", build, (SourceFile("mine/rows.csv", "", ""),)))
     scores = compare(tasks=["mine"], methods=["maxprob"]).scores.sort_values("row")
     np.testing.assert_allclose(scores.score, table["p"])
+
+
+def test_users_keep_the_names_that_later_methods_took():
+    def knn(rows):
+        return -rows.confidence
+
+    rows = rows_of("classifier")
+    rows = Predictions(logits=rows.logits, labels=rows.labels, scores={"vim": rows.confidence})
+    result = quickly(rows, ["knn", "vim", "maxprob", knn], baseline="knn")
+    assert dict(result.comparisons[["method", "baseline"]].values) == {"maxprob": "knn", "vim": "knn"}
+    assert (result.comparisons.difference < 0).all()

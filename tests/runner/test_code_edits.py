@@ -44,7 +44,7 @@ print(json.dumps(found | {"csrc": keys()}))
 NETWORKS = {"cross-entropy", "cost-sensitive", "surrogate", "confidnet", "sele"}
 CLASSIFYING = {"second-opinion", "ensemble-inputs", "ensemble-labels"}
 STALE_AFTER = {
-    "methods/builtin/distances.py": {"trust-score", "mahalanobis"},
+    "methods/builtin/distances.py": {"trust-score", "mahalanobis", "relative-mahalanobis", "knn"},
     "methods/builtin/tabular.py": {"logistic", "boosted-trees", "ensemble", *CLASSIFYING},
     "methods/builtin/second_classifier.py": CLASSIFYING,
     "training/stack.py": NETWORKS,
