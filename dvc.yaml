@@ -1,6 +1,6 @@
 stages:
   download:
-    foreach: &suites [benchmark, tables]
+    foreach: &suites [benchmark, llm, tables]
     do:
       cmd: python -m rejbench.pipeline download ${item}
       always_changed: true # so that a host that was down is tried again
@@ -40,6 +40,7 @@ stages:
 
 metrics:
   - reports/benchmark/metrics.json
+  - reports/llm/metrics.json
   - reports/tables/metrics.json
 plots:
   - reports/benchmark/figures

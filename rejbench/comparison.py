@@ -13,7 +13,7 @@ from rejbench.devices import using_device
 from rejbench.errors import InputError, Unavailable, naming
 from rejbench.evaluation.results import Results, evaluate, row_scores
 from rejbench.methods.loading import NamedMethod, load_methods
-from rejbench.methods.registry import BUILT_IN
+from rejbench.methods.registry import BUILT_IN, DEFAULT_METHODS, is_built_in
 from rejbench.predictions import Predictions
 from rejbench.progress import say
 from rejbench.runner.pools import Pool
@@ -30,7 +30,7 @@ from rejbench.tables.roles import ColumnOptions
 from rejbench.tasks.registry import TASKS, get_tasks
 from rejbench.tasks.suites import Suite, get_suite
 
-NO_SUITE = Suite("", {}, tuple(BUILT_IN))
+NO_SUITE = Suite("", {}, DEFAULT_METHODS)
 
 
 class Comparison:
@@ -116,7 +116,8 @@ def compare(
         Your own labelled rows. Each is a task.
     methods : list or named mapping, optional
         Names of built-in methods, "path.py:object", functions of rows, objects with `fit` and
-        `score`, or scikit-learn classifiers. By default, every built-in method.
+        `score`, or scikit-learn classifiers. By default, every built-in method that
+        downloads no model.
     tasks : list of str, optional
         Built-in tasks to add.
     suite : str, optional
@@ -224,7 +225,7 @@ def joining(built_in: Sequence[str], methods: Any) -> Any:
     else:
         given = list(methods) if isinstance(methods, (list, tuple)) else [methods]
         together = [*built_in, *given]  # type: ignore[assignment]
-    names_built_in = any(isinstance(method, str) and method in BUILT_IN for method in given)
+    names_built_in = any(map(is_built_in, given))
     return methods if names_built_in else together
 
 
@@ -317,9 +318,9 @@ def run_comparison(request: Request, pool: Pool) -> Comparison:
     reasons = [f"{name} was not run. {reason}" for name, reason in not_run.items()]
     if not tasks:
         raise Unavailable(" ".join(reasons))
-    # A suite's fine-tuned models are among its methods, so a narrower list leaves them out.
+    # A suite's language models are among its methods, so a narrower list leaves them out.
     runs_whole_suite = set(suite.methods) <= {named.name for named in methods}
-    work = [(t, methods_on(t.name, suite, methods) if runs_whole_suite else methods) for t in tasks]
+    work = [(t, methods_on(t, suite, methods, with_slow=runs_whole_suite)) for t in tasks]
     scored = score_tasks(work, suite.protocol, pool)
     results = evaluate(scored, not_run, baseline, suite.protocol, pool)
     for message in reasons + [f"{m} failed on {t}:\n{trace}" for t, m, trace in results.failures]:

@@ -1,5 +1,6 @@
 """From a file of inputs to a sheet of outputs, for people or references to label."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from rejbench.storage.atomic import check_writable
 from rejbench.tables import sheets
 from rejbench.tables.writing import check_name
 from rejbench.text.resumable import Decoding, generate_all
+from rejbench.text.revisions import shown
 from rejbench.words import RULES
 
 
@@ -16,23 +18,25 @@ def generate_sheet(
     out: Path,
     decoding: Decoding,
     columns: Mapping[str, str],
-    prompt: str,
     rule: str,
     batch_size: int,
 ) -> list[str]:
     """Returns what there is to say of the sheet."""
     if rule not in RULES:
         raise InputError(f"unknown rule {rule!r}: use {', '.join(RULES)}")
-    if "{input}" not in prompt:
+    if "{input}" not in decoding.prompt:
         raise InputError("the prompt must have {input} where each input goes")
+    if not (0 < decoding.temperature < math.inf and 0 < decoding.top_p <= 1):
+        raise InputError("--temperature must be above 0, and --top-p above 0 and at most 1")
+    if not decoding.samples and (decoding.temperature, decoding.top_p) != (1, 1):
+        raise InputError("--temperature and --top-p are for --samples; the output itself is greedy")
     check_name(out)
     check_writable(out)
     if out.exists():
         raise InputError(f"{out} exists, and may hold labels: remove it, or name another file")
     inputs = sheets.read_inputs(file, columns)
-    texts = [prompt.replace("{input}", text) for text in inputs.texts]
     journal = out.with_name(f"{out.name}.partial")
-    generated, notes = generate_all(texts, decoding, batch_size, journal)
+    generated, notes = generate_all(inputs.texts, decoding, batch_size, journal)
 
     made = sheets.sheet_columns(generated)
     verdicts = sheets.judge((row.output for row in generated), inputs.table, RULES[rule].matches)
@@ -46,4 +50,8 @@ def generate_sheet(
         notes.append(f"Put 1 or 0 in the correct column of {len(verdicts) - labelled:,} rows.")
     sheets.write_sheet(out, inputs.table, made)
     journal.unlink()
-    return [f"Wrote {len(generated):,} outputs to {out}.", *notes]
+    return [
+        f"Wrote {len(generated):,} outputs to {out}.",
+        decoding.described(shown(decoding.model)),
+        *notes,
+    ]

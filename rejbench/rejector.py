@@ -21,7 +21,7 @@ from rejbench.deploy.strata import as_fitted, row_thresholds, strata_of
 from rejbench.devices import check_spelling, using_device
 from rejbench.errors import InputError, naming
 from rejbench.methods.loading import load_methods
-from rejbench.methods.registry import BUILT_IN
+from rejbench.methods.registry import DEFAULT_METHODS
 from rejbench.predictions import Predictions
 from rejbench.progress import say
 from rejbench.settings import Costs, NetworkSettings
@@ -190,7 +190,7 @@ class Rejector:
                 strata_of(rows, goal.by, None)  # so that a missing column is named before training
         automatic = self.method is None
         named_methods = load_methods(
-            [*BUILT_IN, *score_names] if automatic else self.method, score_names
+            [*DEFAULT_METHODS, *score_names] if automatic else self.method, score_names
         )
         for named in named_methods:
             if not named.is_built_in and (problem := why_unsavable(named)):
@@ -391,9 +391,9 @@ class Rejector:
         if self._reference:
             header["reference"] = asdict(self._reference)
         if frozen := self._frozen:
-            folder = Path(frozen.name)
-            name = str(folder.resolve()) if folder.is_dir() else frozen.name
-            header["encoder"] = {"name": name, "fingerprint": frozen.fingerprint}
+            header["encoder"] = {"name": frozen.pinned, "fingerprint": frozen.fingerprint}
+        if models := getattr(method, "_models", None):
+            header["models"] = models()
         return header
 
     @classmethod

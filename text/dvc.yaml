@@ -43,7 +43,8 @@ stages:
   example:
     cmd: >-
       python -m rejbench compare --task qa-decontext
-      --encoder sentence-transformers/all-MiniLM-L6-v2 --out ../reports/qa-decontext
+      --encoder sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
+      --out ../reports/qa-decontext
     deps:
       - ../csrc
       - ../rejbench

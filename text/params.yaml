@@ -13,9 +13,15 @@ sampling:
   whole: false
   seed: 0
 
-# By task, the model to fine-tune.
+# By task, the models to fine-tune, and the methods that are too slow to run on all.
 fine_tune:
-  begin-ctrl: sentence-transformers/all-MiniLM-L6-v2
+  begin-ctrl:
+    - cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a
+    - google-t5/t5-small@df1b051c49625cf57a3d0d8d3863ed4d13564fe4
+  begin-doha: cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a
+slow_methods:
+  begin-ctrl: [entailment, p-true, ensemble-text]
+  squad-flan-t5: [semantic-entropy]
 
 fine_tuning:
   costs: [0.1]

@@ -23,8 +23,12 @@ def generate(
         list[str] | None, Option(metavar="ROLE=NAME", help="Read a column as input or reference.")
     ] = None,
     max_new_tokens: Annotated[int, Option(min=1, help="The longest output.")] = 128,
-    samples: Annotated[int, Option(min=0, help="Further, random outputs, for `agreement`.")] = 0,
+    samples: Annotated[
+        int, Option(min=0, help="Further, random outputs, for `agreement` and `semantic-entropy`.")
+    ] = 0,
     seed: Annotated[int, Option(min=0, max=2**31, help="For the samples.")] = 0,
+    temperature: Annotated[float, Option(help="For the samples; 1 is the model's own.")] = 1.0,
+    top_p: Annotated[float, Option(help="Sample from this share of the probability.")] = 1.0,
     batch_size: Annotated[int, Option(min=1, help="Inputs at a time.")] = 16,
     device: Device = "auto",
 ) -> None:
@@ -32,7 +36,7 @@ def generate(
     from rejbench.generation import generate_sheet
     from rejbench.text.resumable import Decoding
 
-    decoding = Decoding(model, max_new_tokens, samples, seed)
+    decoding = Decoding(model, max_new_tokens, samples, seed, temperature, top_p, prompt)
     with using_device(device):
-        notes = generate_sheet(file, out, decoding, column_roles(column), prompt, rule, batch_size)
+        notes = generate_sheet(file, out, decoding, column_roles(column), rule, batch_size)
     print(*notes, sep="\n")

@@ -14,7 +14,9 @@ def methods() -> None:
     from rejbench.methods.registry import BUILT_IN
 
     for name, entry in BUILT_IN.items():
-        _print_entry(name, entry.summary)
+        _print_entry(
+            name, entry.summary + "; downloads a model, so runs only if named" * entry.needs_a_model
+        )
 
 
 def tasks() -> None:

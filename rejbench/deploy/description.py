@@ -28,6 +28,7 @@ def describe(header: dict[str, Any]) -> dict[str, Any]:
         "method": header["method"],
         "needs_own_method": "defined_as" in header["origin"],
         "encoder": header.get("encoder", {}).get("name"),
+        "models": header.get("models", []),
         "certified": is_certified,
         "precision": precision,
         "confidence_level": settings["confidence_level"] if is_certified else None,
@@ -68,6 +69,8 @@ def in_words(about: dict[str, Any]) -> str:
     lines.append(f"Needs the columns {listing(about['columns'])}.")
     if about["encoder"]:
         lines.append(f"Needs the encoder {about['encoder']}.")
+    if about["models"]:
+        lines.append(f"Made with {' and '.join(about['models'])}.")
     if about["needs_own_method"]:
         lines.append(f"Needs your own method again: --method FILE.py:{about['method']}")
     return "\n".join(lines)

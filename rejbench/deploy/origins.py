@@ -8,7 +8,7 @@ from typing import Any
 from rejbench.errors import InputError
 from rejbench.methods.adapters import ScoreColumn
 from rejbench.methods.loading import NamedMethod, load_method
-from rejbench.methods.registry import BUILT_IN
+from rejbench.methods.registry import is_built_in
 from rejbench.settings import Costs, NetworkSettings
 from rejbench.storage.digests import digest
 
@@ -61,7 +61,7 @@ def restore_method(name: str, origin: dict[str, Any], given: Any) -> NamedMethod
 
         return NamedMethod(name, FineTuned(""))  # the state holds the whole model
     if "built_in" in origin:
-        if origin["built_in"] not in BUILT_IN:
+        if not is_built_in(origin["built_in"]):
             raise InputError(f"its method, {name}, needs a newer rejbench")
         return NamedMethod(name, origin["built_in"])
     named = None if given is None else load_method(given)

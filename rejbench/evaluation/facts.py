@@ -1,5 +1,7 @@
 """What a report says of a task, beside the methods' metrics."""
 
+import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -36,6 +38,7 @@ class TaskFacts:
     built_in: Task | None
     checksums: Mapping[str, str]
     accuracy: float  # on the test rows
+    confidence: float  # its mean there, or NaN
     part_sizes: Mapping[str, int]  # in the first run
     runs: int
     cross_validated: bool
@@ -90,6 +93,17 @@ def _mistakes(
     return {best: confident_mistakes(task.data.rows, task.splits, scored[best].runs, targets)}
 
 
+def _method_notes(scored: Mapping[str, MethodResult]) -> list[str]:
+    """Each note once: with its methods, and with its seed only where it is not of every run."""
+    methods: dict[str, list[str]] = {}
+    for name, result in scored.items():
+        plain = [re.sub(r"^Seed \d+: ", "", note) for note in result.notes]
+        pairs = zip(plain, result.notes, strict=True)
+        for note in dict.fromkeys(p if plain.count(p) >= len(result.runs) else n for p, n in pairs):
+            methods.setdefault(note, []).append(name)
+    return [f"{', '.join(names)}: {note}" for note, names in methods.items()]
+
+
 def _test_sets(task: ScoredTask) -> dict[str, ShiftedFacts]:
     found = {}
     for shifted in shifted_sets(task.test_set, task.novel, task.splits):
@@ -110,7 +124,7 @@ def _shifted_rows_seen_before(task: ScoredTask) -> int:
 def task_facts(task: ScoredTask, baseline: str, settings: EvaluationSettings) -> TaskFacts:
     rows, built_in = task.data.rows, task.data.built_in
     scored, actual_baseline = compared_methods(task, baseline)
-    notes = [f"{name}: {note}" for name, result in scored.items() for note in result.notes]
+    notes = _method_notes(scored)
     if actual_baseline != baseline:
         notes.append(f"{baseline} has no scores here, so the baseline is to accept everything.")
     if fewest_test_groups(task.splits, task.groups) < FEWEST_GROUPS:
@@ -139,12 +153,14 @@ def task_facts(task: ScoredTask, baseline: str, settings: EvaluationSettings) ->
     for name, result in scored.items():
         for machine in result.machines:
             machines.setdefault(machine, []).append(name)
+    tested = np.concatenate([split.test for split in task.splits])
     accuracy = float(np.mean([task.correct[split.test].mean() for split in task.splits]))
     return TaskFacts(
         name=task.name,
         built_in=built_in,
         checksums=task.data.checksums,
         accuracy=accuracy,
+        confidence=math.nan if rows.confidence is None else float(rows.confidence[tested].mean()),
         part_sizes={part: len(getattr(task.splits[0], part)) for part in PARTS},
         runs=len(task.splits),
         cross_validated=not has_official_test(rows),

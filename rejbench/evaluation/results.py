@@ -9,6 +9,7 @@ import pandas as pd
 
 from rejbench.evaluation.bootstrap import Difference
 from rejbench.evaluation.facts import TaskFacts, compared_methods, has_too_many_segments, task_facts
+from rejbench.evaluation.loss_pairs import loss_differences
 from rejbench.evaluation.ranks import ranks
 from rejbench.evaluation.run_metrics import MetricValue
 from rejbench.evaluation.segments import SegmentValue, segment_values
@@ -31,6 +32,7 @@ class Results:
     summary: pd.DataFrame
     comparisons: pd.DataFrame
     segments: pd.DataFrame
+    losses: pd.DataFrame  # the surrogate against cross-entropy, on text
     tasks: Sequence[TaskFacts]
     not_run: Mapping[str, str]  # by task: the reason and the remedy
     protocol: Protocol
@@ -113,7 +115,8 @@ def evaluate(
     comparisons = pd.DataFrame(differences, columns=["task", *Difference._fields, "test_set"])
     facts = [task_facts(task, baseline, protocol.evaluation) for task in tasks]
     segments = _segments(tasks, baseline, protocol.evaluation, pool)
-    return Results(runs, summary, comparisons, segments, facts, not_run, protocol)
+    losses = loss_differences(tasks, protocol.evaluation, pool)
+    return Results(runs, summary, comparisons, segments, losses, facts, not_run, protocol)
 
 
 def row_scores(tasks: Sequence[ScoredTask]) -> pd.DataFrame:

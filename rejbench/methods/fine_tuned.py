@@ -17,7 +17,7 @@ from rejbench.predictions import Predictions, field
 from rejbench.progress import say
 from rejbench.settings import FineTuningSettings
 from rejbench.text.encoder import Encoder, Tokens, truncation_notes
-from rejbench.text.revisions import model_revision
+from rejbench.text.revisions import model_revision, pinned, shown
 from rejbench.text.scorer import Scorer
 from rejbench.text.tuning import seeded
 
@@ -38,7 +38,7 @@ def _validation_scores(
 
 
 class FineTuned:
-    """A language model, fine-tuned from end to end on each input and output together.
+    """A language model, fine-tuned on each output and its input together.
 
     It is a `Method`, to give to `compare` or `Rejector`. The epoch, and the cost that represents
     the method, are chosen on validation.
@@ -46,7 +46,8 @@ class FineTuned:
     Parameters
     ----------
     model : str or path
-        A name on the Hugging Face hub, or a folder. It is loaded by `fit`.
+        A name on the Hugging Face hub, or a folder. It is loaded by `fit`. A cross-encoder, such
+        as cross-encoder/ms-marco-MiniLM-L6-v2, needs the fewest rows.
     loss : {"surrogate", "cross-entropy"}, default "surrogate"
     costs : list of float, default (0.1, 0.3)
         With the surrogate loss, a copy of the model is trained for each.
@@ -99,7 +100,10 @@ class FineTuned:
         correct, judged = both_outcomes(train), field(validation, "correct")
         with seeded(seed):
             self._encoder = Encoder.pretrained(self._model, self._settings.max_tokens)
-        self.notes = [f"{self._model} was fine-tuned for up to {self._settings.epochs} epochs."]
+        self._pinned, self._output_first = pinned(self._model), True
+        self.notes = [
+            f"{shown(self._model)} was fine-tuned for up to {self._settings.epochs} epochs."
+        ]
         rows, held_out = self._tokens(train), self._tokens(validation)
         self.losses_: dict[float | None, list[float]] = {}
         kept: dict[float | None, tuple[float, Scorer]] = {}  # by cost, and None for the ranking
@@ -119,19 +123,26 @@ class FineTuned:
     def _model_revision(self) -> str:
         return model_revision(self._model)
 
+    def _models(self) -> list[str]:
+        return [self._pinned] * bool(self._pinned)
+
     def _epochs(
         self, rows: list[Tokens], correct: np.ndarray, seed: int
     ) -> Iterator[tuple[float | None, Scorer]]:
         """Each cost with its model, after each of its epochs."""
         for cost in self._settings.costs if self._loss == "surrogate" else (None,):
             with seeded(seed):
-                scorer, self.losses_[cost] = Scorer(self._encoder), []
+                scorer, self.losses_[cost] = (
+                    Scorer(self._encoder, self._encoder.has_trained_pooler),
+                    [],
+                )
                 for loss in scorer.fine_tune(rows, correct, cost, self._settings):
                     self.losses_[cost].append(loss)
                     yield cost, scorer
 
     def _tokens(self, rows: Predictions) -> list[Tokens]:
-        tokens = list(map(self._encoder.tokens, field(rows, "inputs"), field(rows, "outputs")))
+        pairs = zip(field(rows, "inputs"), field(rows, "outputs"), strict=True)
+        tokens = [self._encoder.tokens(*pair, output_first=self._output_first) for pair in pairs]
         for note in truncation_notes((row.cut for row in tokens), self._encoder.limit):
             if note not in self.notes:
                 self.notes.append(note)
@@ -148,10 +159,14 @@ class FineTuned:
     def state_dict(self) -> dict[str, Any]:
         """The model that ranks, whole, so that loading needs neither the hub nor the folder."""
         weights = {f"weights/{name}": value for name, value in self._ranker.state_dict().items()}
-        return weights | self._encoder.description()
+        form = {"pooled": self._ranker.pooled, "output_first": self._output_first}
+        return weights | self._encoder.description() | form | {"model": self._pinned}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._ranker, self._deciders, self.notes = Scorer(Encoder.described(state)), {}, []
+        # Format 1 read the input first, took the mean state, and did not name its model.
+        self._ranker = Scorer(Encoder.described(state), state.get("pooled", False))
+        self._output_first, self._pinned = state.get("output_first", False), state.get("model", "")
+        self._deciders, self.notes = {}, []
         self._ranker.load_state_dict({n: state[f"weights/{n}"] for n in self._ranker.state_dict()})
         self._encoder = self._ranker.encoder
 

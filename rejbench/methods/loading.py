@@ -11,10 +11,8 @@ from typing import Any
 from rejbench.errors import InputError
 from rejbench.methods.adapters import ScoreColumn, as_method
 from rejbench.methods.interface import Method
-from rejbench.methods.registry import BUILT_IN, RESERVED, built_in
+from rejbench.methods.registry import BUILT_IN, MODEL_EFFORT, RESERVED, built_in, is_built_in
 from rejbench.settings import Costs, NetworkSettings
-
-_FINE_TUNING_EFFORT = 10_000
 
 
 @dataclass(frozen=True)
@@ -94,7 +92,7 @@ def _import_object(reference: str) -> Any:
 def _named_object(method: Any) -> NamedMethod:
     name = getattr(method, "name", None) or getattr(method, "__name__", type(method).__name__)
     named = NamedMethod(str(name), method)
-    return replace(named, effort=_FINE_TUNING_EFFORT) if named.is_fine_tuned else named
+    return replace(named, effort=MODEL_EFFORT) if named.is_fine_tuned else named
 
 
 def load_method(method: Any, score_names: Iterable[str] = ()) -> NamedMethod:
@@ -104,9 +102,9 @@ def load_method(method: Any, score_names: Iterable[str] = ()) -> NamedMethod:
         if method in RESERVED:
             raise InputError(f"the score {method} has a built-in method's name: rename it")
         return NamedMethod(method, ScoreColumn(method))
-    if method in BUILT_IN:
-        entry = BUILT_IN[method]
-        return NamedMethod(method, method, entry.effort, entry.family, entry.stacks)
+    if is_built_in(method):
+        entry = BUILT_IN[name := method.partition("=")[0]]
+        return NamedMethod(name, method, entry.effort, entry.family, entry.stacks)
     if ":" in method.strip(":"):
         return replace(_named_object(_import_object(method)), name=method.rpartition(":")[2])
     raise InputError(

@@ -6,6 +6,8 @@ from pkgutil import resolve_name
 from rejbench.methods.interface import Method
 from rejbench.settings import Costs, NetworkSettings
 
+MODEL_EFFORT = 10_000  # of running a language model
+
 
 @dataclass(frozen=True)
 class BuiltIn:
@@ -18,6 +20,15 @@ class BuiltIn:
     @property
     def module(self) -> str:
         return f"rejbench.methods.builtin.{self.source.partition(':')[0]}"
+
+    @property
+    def takes_a_model(self) -> bool:
+        """As NAME=MODEL."""
+        return self.source.startswith("judging:")
+
+    @property
+    def needs_a_model(self) -> bool:
+        return self.takes_a_model or self.source.startswith("text_ensemble:")
 
     @property
     def stacks(self) -> bool:
@@ -114,7 +125,29 @@ BUILT_IN = {
         effort=8,
         family="ensembles",
     ),
+    "entailment": BuiltIn(
+        "judging:Entailment",
+        "an NLI model's log-odds that the input supports the output",
+        effort=MODEL_EFFORT,
+    ),
+    "p-true": BuiltIn(
+        "judging:PTrue",
+        "a language model's log-odds that the output is true (Kadavath et al. 2022)",
+        effort=MODEL_EFFORT,
+    ),
+    "semantic-entropy": BuiltIn(
+        "judging:SemanticEntropy",
+        "negative entropy over the meanings of sampled outputs (Kuhn et al. 2023)",
+        effort=MODEL_EFFORT,
+    ),
+    "ensemble-text": BuiltIn(
+        "text_ensemble:TextEnsemble",
+        "ours: entailment, p-true, word overlap and a fine-tuned model",
+        effort=MODEL_EFFORT / 2,  # after the others, whose stored outputs it reads
+    ),
 }
+# Those that run unless others are named. The rest download a model.
+DEFAULT_METHODS = tuple(name for name, entry in BUILT_IN.items() if not entry.needs_a_model)
 # A user's own score or method may have any other name, and then takes that built-in's place.
 RESERVED = frozenset(
     """maxprob cross-entropy cost-sensitive surrogate entropy margin doctor max-logit energy
@@ -125,7 +158,16 @@ RESERVED = frozenset(
 BUILT_IN_MODULES = sorted({entry.module for entry in BUILT_IN.values()})
 
 
-def built_in(name: str, network: NetworkSettings, costs: Costs) -> Method:
+def is_built_in(method: object) -> bool:
+    """A name, or NAME=MODEL for a method that takes one."""
+    name, mark, model = method.partition("=") if isinstance(method, str) else ("", "", "")
+    return name in BUILT_IN and (not mark or (bool(model) and BUILT_IN[name].takes_a_model))
+
+
+def built_in(method: str, network: NetworkSettings, costs: Costs) -> Method:
+    name, _, model = method.partition("=")
     entry = BUILT_IN[name]
     make = resolve_name(f"rejbench.methods.builtin.{entry.source}")
+    if entry.takes_a_model:
+        return make(model)
     return make(network, costs) if entry.stacks else make()

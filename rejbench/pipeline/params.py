@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rejbench.devices import check_spelling
 from rejbench.errors import InputError, naming
-from rejbench.methods.registry import BUILT_IN, RESERVED
+from rejbench.methods.registry import BUILT_IN, RESERVED, is_built_in
 from rejbench.paper.settings import PaperSettings
 from rejbench.settings import (
     Costs,
@@ -81,7 +81,8 @@ class Params(PaperSettings):
     tasks: dict[str, TaskParams] = field(default_factory=dict)
     families: dict[str, tuple[str, ...]] | None = None
     custom_methods: dict[str, CustomMethod] = field(default_factory=dict)
-    fine_tune: dict[str, str] | None = None  # by task, the model
+    fine_tune: dict[str, str | tuple[str, ...]] | None = None  # by task, one model or several
+    slow_methods: dict[str, tuple[str, ...]] | None = None
     fine_tuning: FineTuningSettings | None = None
     sampling: SamplingSettings = field(default_factory=SamplingSettings)
     baseline: str = "maxprob"
@@ -100,6 +101,10 @@ class Params(PaperSettings):
             raise ValueError(f"studies.task must be a task, not {self.studies.task!r}")
         _require_known("suites", list(self.suites), SUITES)
         _require_known("fine_tune", list(self.fine_tune or ()), TASKS)
+        _require_known("slow_methods", list(self.slow_methods or ()), TASKS)
+        for name, methods in (self.slow_methods or {}).items():
+            if unknown := [method for method in methods if not is_built_in(method)]:
+                raise ValueError(f"slow_methods.{name}: {unknown[0]!r} is no built-in method")
         self.require("tasks", bool(self.tasks or self.suites), "name a task")
         for name, given in self.tasks.items():
             if bool(given.generator) != isinstance(TASKS[name].predictor, GeneratorSettings):
@@ -134,13 +139,19 @@ class Params(PaperSettings):
         strays = [task for task in self.tasks if task not in in_suites and name in _FIRST_SUITES]
         names = given.tasks or [*suite.tasks, *strays]
         fine_tune = suite.fine_tune if self.fine_tune is None else self.fine_tune
+        slow = suite.slow_methods if self.slow_methods is None else self.slow_methods
         return Suite(
             suite.description,
             {task: self.task(task, suite.tasks.get(task, TASKS[task])) for task in names},
             suite.methods if given.methods is None else given.methods,
             Protocol(self.splits, self.network, self.evaluation),
-            {task: model for task, model in fine_tune.items() if task in names},
+            {
+                task: (models,) if isinstance(models, str) else models
+                for task, models in fine_tune.items()
+                if task in names
+            },
             self.fine_tuning or suite.fine_tuning,
+            {task: methods for task, methods in slow.items() if task in names},
         )
 
     def suite_to_run(self, name: str) -> Suite:

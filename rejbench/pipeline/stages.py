@@ -56,7 +56,7 @@ def report(params: Params, suite: str, folder: Path) -> None:
     from rejbench.report.folder import write_report
 
     results, paper = suite_results(params, suite)
-    write_report(folder, results, paper=paper)
+    write_report(folder, results, paper=paper, task_pages=True)
     for task, reason in results.not_run.items():
         say(f"{task} was not run. {reason}")
     say(f"Wrote {folder / 'index.html'}")

@@ -29,7 +29,12 @@ class SuiteResults(NamedTuple):
 
     def digest(self) -> str:
         """Of what the report shows."""
-        tables = [self.results.runs, self.results.comparisons, self.results.segments]
+        tables = [
+            self.results.runs,
+            self.results.comparisons,
+            self.results.segments,
+            self.results.losses,
+        ]
         tables += self.paper.tables().values() if self.paper else ()
         facts = [
             (task.problems, task.row_notes, task.notes, task.checksums, task.seconds, task.machines)
@@ -65,7 +70,7 @@ def _results(params: Params, name: str, force: bool, pool: Pool) -> SuiteResults
                 raise InputError(f"{task_name} cannot run, and strict is set. {error}") from None
             say(f"{task_name} will not be run. {error}")
             not_run[task_name] = str(error)
-    work = [(task, methods_on(task.name, suite, methods)) for task in rows.values()]
+    work = [(task, methods_on(task, suite, methods)) for task in rows.values()]
     has_studies = name == _PAPERS_SUITE and params.studies.task in rows
     if has_studies:
         variants = all_variants(params.studies, params.network.alpha)

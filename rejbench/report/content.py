@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from rejbench.evaluation.facts import TaskFacts
 from rejbench.evaluation.results import Results
 from rejbench.paper.section import PaperSection
+from rejbench.report.answers import answer_blocks
 from rejbench.report.document import Block, Heading, Paragraph, Picture, Verbatim
 from rejbench.report.leaderboard import leaderboard
+from rejbench.report.losses import loss_blocks
 from rejbench.report.paper_section import paper_blocks
 from rejbench.report.plots import differences_figure, examples_figure, precision_coverage_figure
 from rejbench.report.provenance import provenance_blocks
@@ -47,8 +50,9 @@ def _task_blocks(summary: TaskSummary, shifted: list[TaskSummary], stem: str) ->
     yield Paragraph(
         f"{facts.built_in.description if facts.built_in else ''} {describe_runs(facts)}".strip()
     )
-    if facts.row_notes:
-        yield Paragraph(" ".join(facts.row_notes))
+    # Those on automatic labels open the report.
+    if notes := [note for note in facts.row_notes if not is_on_automatic_labels(note)]:
+        yield Paragraph(" ".join(notes))
     not_applicable: dict[str, list[str]] = {}
     for method, (problem, reason) in facts.problems.items():
         if problem == FAILED:
@@ -66,9 +70,10 @@ def _task_blocks(summary: TaskSummary, shifted: list[TaskSummary], stem: str) ->
     yield Picture(
         f"{stem}.png",
         precision_coverage_figure(summary),
-        "Test precision against coverage, for up to seven methods; the tables have all. Bars are "
-        "one standard deviation over runs. A point is drawn where every run accepted something. "
-        "No run can pass its own limit, but the mean of runs that differ widely can.",
+        "Test precision against coverage, for the leader, the baseline and up to five more; the "
+        "tables have all. Bars are one standard deviation over runs. Points are where every run "
+        "accepted something, and a cross is the accuracy, with nothing rejected. No run can pass "
+        "its own limit, but the mean of runs that differ widely can.",
     )
     if len(summary.comparisons) > 1:
         caption = f"Each method's aurc minus the baseline's, with paired {summary.level} intervals."
@@ -96,27 +101,49 @@ def _task_blocks(summary: TaskSummary, shifted: list[TaskSummary], stem: str) ->
     yield from (table for table in tables if table.rows)
 
 
-def report_blocks(results: Results, paper: PaperSection | None) -> Iterator[Block]:
+class Contents(NamedTuple):
+    opening: list[Block]
+    tasks: dict[str, list[Block]]  # by a name that suits a file
+    closing: list[Block]
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [*self.opening, *(b for own in self.tasks.values() for b in own), *self.closing]
+
+
+def _opening(
+    results: Results, by_task: list[list[TaskSummary]], paper: PaperSection | None
+) -> Iterator[Block]:
     yield Heading("rejbench report", level=1)
     for task, reason in results.not_run.items():
         yield Paragraph(f"{task} was not run. {reason}", warning=True)
     for task, method, _ in results.failures:
-        yield Paragraph(f"{method} failed on {task}. Its traceback is below.", warning=True)
-    summaries = [TaskSummary(results, facts) for facts in results.tasks]
+        yield Paragraph(
+            f"{method} failed on {task}. Its traceback is with that task.", warning=True
+        )
     for facts in results.tasks:
         for note in filter(is_on_automatic_labels, facts.row_notes):
             yield Paragraph(f"{facts.name}: {note}", warning=True)
-    shifted = {summary.facts.name: shifted_summaries(results, summary) for summary in summaries}
-    if by_task := [[s, *shifted[s.facts.name]] for s in summaries if shifted[s.facts.name]]:
-        yield from shift_blocks(by_task)
-    yield from leaderboard(summaries, results.ranks)
+    sources = [summaries[0] for summaries in by_task]
+    if shifted := [summaries for summaries in by_task if len(summaries) > 1]:
+        yield from shift_blocks(shifted)
+    yield from answer_blocks(sources)
+    if len(results.losses) and paper is None and not shifted:
+        yield from loss_blocks(results.losses, {own.facts.name: own for own in sources})
+    yield from leaderboard(sources, results.ranks)
     if paper is not None:
         yield from paper_blocks(paper)
-    taken: set[str] = set()
-    for summary in summaries:
-        stem = re.sub(r"[^a-z0-9]+", "-", summary.facts.name.lower()).strip("-")[:60] or "task"
-        while stem in taken:
+
+
+def contents(results: Results, paper: PaperSection | None) -> Contents:
+    sources = [TaskSummary(results, facts) for facts in results.tasks]
+    by_task = [[source, *shifted_summaries(results, source)] for source in sources]
+    tasks: dict[str, list[Block]] = {}
+    for source, *shifted in by_task:
+        stem = re.sub(r"[^a-z0-9]+", "-", source.facts.name.lower()).strip("-")[:60] or "task"
+        while stem in tasks:
             stem += "-2"
-        taken.add(stem)
-        yield from _task_blocks(summary, shifted[summary.facts.name], f"figures/{stem}")
-    yield from provenance_blocks(results)
+        tasks[stem] = list(_task_blocks(source, shifted, f"figures/{stem}"))
+    return Contents(
+        list(_opening(results, by_task, paper)), tasks, list(provenance_blocks(results))
+    )

@@ -12,7 +12,7 @@ from rejbench.errors import InputError, naming
 from rejbench.evaluation.results import Results
 from rejbench.paper.section import PaperSection
 from rejbench.report import formats
-from rejbench.report.content import report_blocks
+from rejbench.report.content import Contents, contents
 from rejbench.report.document import Picture
 from rejbench.report.tables import TaskSummary
 from rejbench.storage.atomic import check_writable, replacing
@@ -73,11 +73,11 @@ def _write_files(folder: Path, files: Mapping[str, str | bytes], about: dict) ->
         write(_MANIFEST, f"{json.dumps(manifest, indent=2)}\n".encode())
 
     check_folder(folder, tuple(files))
-    contents = {name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
+    encoded = {name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
     old = _own_files(folder)
-    new = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+    new = {name: hashlib.sha256(content).hexdigest() for name, content in encoded.items()}
     write_manifest(old, new)  # first, so that an interrupted report can be written over
-    for name, content in contents.items():
+    for name, content in encoded.items():
         write(name, content)
     for name in old.keys() - new.keys():
         (folder / name).unlink()
@@ -100,13 +100,24 @@ def _headline_metrics(results: Results) -> str:
     return json.dumps(metrics, indent=2) + "\n"
 
 
+def _linked_pages(parts: Contents) -> dict[str, str]:
+    """For a suite, whose tasks would make one page too long. Their names are our own."""
+    pages = {f"{name}.md": formats.markdown(blocks) for name, blocks in parts.tasks.items()}
+    links = "## Tasks\n\n" + ", ".join(f"[{name}]({name}.md)" for name in parts.tasks) + "\n"
+    sections = formats.markdown(parts.opening), links, formats.markdown(parts.closing)
+    return pages | {"README.md": "\n".join(sections)}
+
+
 def write_report(
     folder: Path,
     results: Results,
     scores: pd.DataFrame | None = None,
     paper: PaperSection | None = None,
+    *,
+    task_pages: bool = False,
 ) -> None:
-    blocks = list(report_blocks(results, paper))
+    parts = contents(results, paper)
+    blocks = parts.blocks
     files: dict[str, str | bytes] = {
         "index.html": formats.html(blocks),
         "README.md": formats.markdown(blocks),
@@ -116,6 +127,10 @@ def write_report(
         "comparisons.csv": formats.csv(results.comparisons),
         "metrics.json": _headline_metrics(results),
     }
+    if task_pages:
+        files |= _linked_pages(parts)
+    if len(results.losses):
+        files["losses.csv"] = formats.csv(results.losses)
     files |= {block.path: block.png for block in blocks if isinstance(block, Picture)}
     if len(results.segments):
         files["segments.csv"] = formats.csv(results.segments)

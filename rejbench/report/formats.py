@@ -48,7 +48,7 @@ def _markdown_block(block: Block) -> str:
         case Verbatim(text):
             return "\n".join(f"    {line}" for line in text.splitlines())
         case Picture(path, _, caption):
-            return f"![{caption}]({path})\n\n{caption}"
+            return f"![Figure]({path})\n\n{caption}"
         case Table():
             headings = block.flat_headings
             rule = ["---" if i < block.text_columns else "--:" for i in range(len(headings))]

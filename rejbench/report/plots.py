@@ -51,6 +51,14 @@ def _points(summary: TaskSummary, method: str, along: str) -> pd.DataFrame:
     return points[precision.runs == summary.facts.runs].sort_index()
 
 
+def _fitted_points(summary: TaskSummary, method: str) -> pd.DataFrame:
+    """Where no target was reached in every run, the point that accepts everything."""
+    points = _points(summary, method, "target")
+    if len(points) or method not in (summary.baseline, summary.leader):
+        return points
+    return pd.DataFrame({"x": [1.0], "xerr": 0.0, "y": summary.facts.accuracy, "yerr": 0.0})
+
+
 def _draw(axes: Axes, points: pd.DataFrame, colour: str, marker: str) -> None:
     if points.empty:
         return
@@ -62,9 +70,11 @@ def _draw(axes: Axes, points: pd.DataFrame, colour: str, marker: str) -> None:
 
 
 def _featured(summary: TaskSummary) -> list[str]:
-    """Curves stay legible only if few, so these come first, whatever their results."""
+    """Curves stay legible only if few. After the first two, results play no part in the choice."""
     own = [method for method in summary.tracks if method not in BUILT_IN]
     first = (
+        summary.baseline,
+        summary.leader,
         *_PAPERS,
         *own,
         "agreement",
@@ -80,19 +90,22 @@ def _featured(summary: TaskSummary) -> list[str]:
 
 
 def precision_coverage_figure(summary: TaskSummary) -> bytes:
-    styles = dict(zip(_featured(summary), zip(COLOURS, MARKERS, strict=True), strict=False))
-    by_cost = {method: _points(summary, method, "cost") for method in styles}
+    fitted = {method: _fitted_points(summary, method) for method in _featured(summary)}
+    by_cost = {method: _points(summary, method, "cost") for method in fitted}
+    drawn = [method for method in fitted if len(fitted[method]) or len(by_cost[method])]
+    styles = dict(zip(drawn, zip(COLOURS, MARKERS, strict=True), strict=False))
     titles = ["thresholds fitted on calibration"]
-    if any(len(points) for points in by_cost.values()):
+    if any(len(by_cost[method]) for method in styles):
         titles.append("as in the paper: threshold 0 where trained for a cost")
     with mpl.rc_context(STYLE):
         figure = Figure(figsize=(2 + 4.5 * len(titles), 4.8), layout="constrained")
         panels = figure.subplots(1, len(titles), sharex=True, sharey=True, squeeze=False)[0]
         for method, style in styles.items():
-            fitted = _points(summary, method, "target")
-            _draw(panels[0], fitted, *style)
+            _draw(panels[0], fitted[method], *style)
             if len(panels) > 1 and (len(by_cost[method]) or method in _PAPERS):
-                _draw(panels[1], by_cost[method] if len(by_cost[method]) else fitted, *style)
+                _draw(
+                    panels[1], by_cost[method] if len(by_cost[method]) else fitted[method], *style
+                )
 
         accuracy = summary.facts.accuracy
         left = max(0.0, min(panels[0].get_xlim()[0], accuracy - 0.05))
@@ -101,14 +114,15 @@ def precision_coverage_figure(summary: TaskSummary) -> bytes:
         limit = np.append(1, accuracy / coverage[1:])
         for axes, title in zip(panels, titles, strict=True):
             (limit_line,) = axes.plot(coverage, limit, "--", color="0.3", linewidth=1.3)
+            (everything,) = axes.plot(1, accuracy, "x", color="0.3", markersize=9, zorder=3)
             axes.set(title=title, xlabel="coverage", ylabel="precision")
             axes.set(xlim=(left, 1.01), ylim=(bottom, 1 + (1 - bottom) * 0.04))
         lines = [mpl.lines.Line2D([], [], color=c, marker=m) for c, m in styles.values()]
         figure.legend(
-            [*lines, limit_line],
-            [*styles, "theoretical limit"],
+            [*lines, everything, limit_line],
+            [*styles, ACCEPT_ALL, "theoretical limit"],
             loc="outside lower center",
-            ncols=min(len(lines) + 1, 2 * len(titles)),
+            ncols=2 * len(titles),
             frameon=False,
         )
         figure.suptitle(summary.facts.name, fontweight="bold")

@@ -6,6 +6,8 @@ from rejbench.evaluation.results import Results
 from rejbench.report.document import Block, Heading, Paragraph, Table, Verbatim
 from rejbench.report.tables import MISSING
 
+_NETWORKS = ("cross-entropy", "confidnet", "sele")  # beside those that are trained for a cost
+
 
 def _machines(results: Results) -> Iterator[Paragraph]:
     """Those that computed the stored results, which need not be the one that writes the report."""
@@ -41,7 +43,7 @@ def provenance_blocks(results: Results) -> Iterator[Block]:
     yield Heading("How this was made")
     network = results.protocol.network
     rates = " and ".join(f"{rate:g}" for rate in network.learning_rates)
-    yield Paragraph(
+    networks = Paragraph(
         f"Every network has hidden widths {'-'.join(map(str, network.hidden))} and, for each cost, "
         f"the same budget: Adam at rates {rates}, for up to {network.epochs} epochs, with the rate "
         "and the epoch chosen on validation rows. The paper searched further: rates from 1e-7 to "
@@ -49,6 +51,8 @@ def provenance_blocks(results: Results) -> Iterator[Block]:
         "table by cost, a method trained for each cost is represented by its network with the "
         "lowest validation aurc."
     )
+    if results.summary.method.isin(_NETWORKS).any() or results.summary.cost.notna().any():
+        yield networks
     yield from _machines(results)
     if (seconds := _seconds(results)).rows:
         yield seconds

@@ -17,6 +17,16 @@ _HEADLINE_PRECISION = 0.95
 _LONGEST_TEXT = 600  # characters
 
 
+def interval_text(row: Any) -> str:
+    """Of a row of comparisons."""
+    interval = "" if math.isnan(row.low) else f" [{row.low:+.4f}, {row.high:+.4f}]"
+    return f"{row.difference:+.4f}{interval}"
+
+
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 class TaskSummary:
     """The summary's rows for one task's ordinary test rows, or one of its test sets."""
 
@@ -52,6 +62,11 @@ class TaskSummary:
             return TRACKS.index(self.tracks[method]), self.mean(method, "aurc")
 
         return sorted(self.tracks, key=place)
+
+    @property
+    def leader(self) -> str:
+        """The method with the lowest aurc, in any track."""
+        return min(self.tracks, key=lambda method: self.mean(method, "aurc"))
 
     @property
     def headline_target(self) -> float:
@@ -102,10 +117,8 @@ class TaskSummary:
         if row.same_ranking_as:
             return [f"ranks as {row.same_ranking_as}", MISSING]
         if math.isnan(row.low):
-            return [f"{row.difference:+.4f}", MISSING]
-        interval = f"{row.difference:+.4f} [{row.low:+.4f}, {row.high:+.4f}]"
-        p = "<0.001" if row.corrected_p < 0.001 else f"{row.corrected_p:.3f}"
-        return [interval, f"{p} {self.verdict(method)}".strip()]
+            return [interval_text(row), MISSING]
+        return [interval_text(row), f"{p_text(row.corrected_p)} {self.verdict(method)}".strip()]
 
     def batches(self, size: int) -> list[list[str]]:
         methods = list(self.tracks)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from rejbench import hub_models
 from rejbench.errors import InputError, naming
 from rejbench.predictions import Predictions
 from rejbench.progress import say
@@ -69,7 +70,7 @@ def _write_sheet(
     """With `correct` left empty. The predictor and its outputs are kept in the cache."""
     from rejbench.text.generator import Generator
     from rejbench.text.resumable import Decoding, generate_all
-    from rejbench.text.revisions import model_revision
+    from rejbench.text.revisions import model_revision, shown
 
     generator = Generator(settings.model, settings.max_new_tokens)
     training, held_out = _fitting(training, generator), _fitting(held_out, generator)
@@ -86,7 +87,7 @@ def _write_sheet(
     columns |= {f"reference_{number + 1}": list(texts) for number, texts in references.items()}
     sheets.write_sheet(sheet, Table(frame), columns)
     tuning = f", fine-tuned for {settings.epochs} epochs on {len(training):,} other sentences"
-    return [f"The predictor is {settings.model}{tuning * bool(settings.epochs)}.", *notes]
+    return [f"The predictor is {shown(settings.model)}{tuning * bool(settings.epochs)}.", *notes]
 
 
 def _labelled(table: Table, rule: str) -> tuple[Table, list[str]]:
@@ -152,7 +153,7 @@ CHOI = Task(
         SourceFile(f"decontextualization/decontext_{part}.jsonl", "", "")
         for part in ("train", "dev", "test")
     ),
-    GeneratorSettings(),
+    GeneratorSettings(hub_models.FLAN_T5_BASE),
     beside_paper=True,
 )
 QA_DECONTEXT = Task(
@@ -169,6 +170,6 @@ QA_DECONTEXT = Task(
             "sha256:ea7be3b34b70b74717571d8c90eb7ce9f083c9e361eddda73e279490db38e296",
         ),
     ),
-    GeneratorSettings("google/flan-t5-small", epochs=3, batch_size=4, rule="f1"),
+    GeneratorSettings(hub_models.FLAN_T5_SMALL, epochs=3, batch_size=4, rule="f1"),
     ranked=False,
 )

@@ -65,7 +65,7 @@ def _begin(generator: str, paths: list[Path], settings: PredictorSettings) -> Pr
     table = pd.concat(map(_read_tsv, paths))
     table = table[table.model_name == generator]
     return Predictions(
-        inputs=table.knowledge + "\n" + table.message,
+        inputs=table.knowledge,
         outputs=table.response,
         correct=table.begin_label == "Fully attributable",
         groups=pd.factorize(table.knowledge.map(lambda passage: "".join(words(passage))))[0],
@@ -125,8 +125,8 @@ _BEGIN_FILES = tuple(
 BEGIN = {
     name: Task(
         f"{title}'s dialogue responses, right where people judged them fully attributable to the "
-        "source passage. Rows are grouped by passage, and have no confidence. Data: BEGIN, Dziri "
-        "et al., CC BY 4.0.",
+        "source passage, which is the input. Rows are grouped by passage, and have no confidence. "
+        "Data: BEGIN, Dziri et al., CC BY 4.0.",
         partial(_begin, name),
         _BEGIN_FILES,
     )

@@ -7,7 +7,9 @@ from rejbench.tasks import (
     decontextualization,
     images,
     judged,
+    llm,
     published,
+    sampled_answers,
     shifted_images,
     shifted_text,
     synthetic,
@@ -31,6 +33,8 @@ TASKS = {
     **shifted_text.TASKS,
     **shifted_images.TASKS,
     **tabular.TASKS,
+    **llm.TASKS,
+    "squad-flan-t5": sampled_answers.SQUAD_FLAN_T5,
 }
 _FAMILIES = ("begin", "evouna-nq")  # each stands for its generators' tasks
 

@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from rejbench import hub_models
 from rejbench.errors import InputError
 from rejbench.settings import FineTuningSettings, NetworkSettings, Protocol
-from rejbench.tasks import shifted_images, shifted_text, tabular
+from rejbench.tasks import llm, shifted_images, shifted_text, tabular
 from rejbench.tasks.registry import get_tasks
 from rejbench.tasks.task import Task
 
-_ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-_MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _PAPERS_METHODS = ("maxprob", "cross-entropy", "cost-sensitive", "surrogate")
 _OF_LOGITS = ("entropy", "margin", "doctor", "max-logit", "energy", "temperature", "pnorm", "rel-u")
 _OF_SAMPLES = ("sample-mean", "sample-entropy", "mutual-information")
 _OF_DISTANCES = ("trust-score", "mahalanobis", "relative-mahalanobis", "knn", "vim", "sirc")
+_ONE_COST = FineTuningSettings(costs=(0.1,))  # so that both losses get the same budget
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,10 @@ class Suite:
     tasks: Mapping[str, Task]
     methods: tuple[str, ...]  # built-in ones
     protocol: Protocol = field(default_factory=Protocol)
-    fine_tune: Mapping[str, str] = field(default_factory=dict)  # by task, a model to fine-tune
+    fine_tune: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by task, the models
     fine_tuning: FineTuningSettings = field(default_factory=FineTuningSettings)
+    # By task, built-in methods that are too slow to run on all.
+    slow_methods: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 def _with_encoder(encoder: str, *names: str) -> dict[str, Task]:
@@ -47,9 +49,10 @@ SUITES = {
         ),
     ),
     "text": Suite(
-        "Generated text that people judged. It downloads small language models.",
-        _with_encoder(_ENGLISH_ENCODER, "begin", "evouna-nq")
-        | _with_encoder(_MULTILINGUAL_ENCODER, "mlqe-ro-en"),
+        "Generated text, with language models as rejectors. It downloads them.",
+        _with_encoder(hub_models.MINILM, "begin", "evouna-nq")
+        | _with_encoder(hub_models.MULTILINGUAL_MINILM, "mlqe-ro-en")
+        | get_tasks(["squad-flan-t5"]),
         (
             *_PAPERS_METHODS,
             *("mean-logprob", "min-logprob", "agreement", "overlap"),
@@ -57,8 +60,23 @@ SUITES = {
         ),
         Protocol(network=NetworkSettings(alpha=4.0)),  # the paper's value for text
         # Of these tasks, begin-ctrl's accuracy is the nearest to the paper's 89%.
-        {"begin-ctrl": _ENGLISH_ENCODER},
-        FineTuningSettings(costs=(0.1,)),
+        {
+            "begin-ctrl": (hub_models.CROSS_ENCODER, hub_models.T5_SMALL),
+            "begin-doha": (hub_models.CROSS_ENCODER,),
+        },
+        _ONE_COST,
+        {
+            "begin-ctrl": ("entailment", "p-true", "ensemble-text"),
+            "squad-flan-t5": ("semantic-entropy",),
+        },
+    ),
+    "llm": Suite(
+        "Stored answers of large language models, with their confidence. It needs no model.",
+        llm.TASKS,
+        (
+            *("maxprob", "entropy", "margin", "temperature", "pnorm", *_OF_SAMPLES),
+            *("mean-logprob", "min-logprob", "logistic", "boosted-trees", "ensemble"),
+        ),
     ),
     "shift": Suite(
         "Pretrained predictors, tested on shifted and novel rows. It downloads small models.",
@@ -72,7 +90,7 @@ SUITES = {
             *("ensemble", "ensemble-inputs", "ensemble-labels"),
         ),
         Protocol(network=NetworkSettings(alpha=4.0)),  # as in the pipeline that it shares
-        fine_tuning=FineTuningSettings(costs=(0.1,)),
+        fine_tuning=_ONE_COST,
     ),
     "tables": Suite(
         "Eight tables with two predictors each, and their shifts, novel classes or segments.",

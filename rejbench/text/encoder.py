@@ -60,8 +60,23 @@ class Encoder(torch.nn.Module):
         model = AutoModel.from_config(config, trust_remote_code=False).to(current_device()).eval()
         return cls(model, Tokenizer.from_str(description["tokenizer"]), description["limit"])
 
-    def tokens(self, *texts: str) -> Tokens:
-        """Of one text, or of an input and then its output. The input gives way to the output."""
+    @property
+    def has_trained_pooler(self) -> bool:
+        """As a cross-encoder has. In other checkpoints it is missing, or was never used."""
+        is_classifier = "SequenceClassification" in "".join(self.config.architectures or ())
+        return is_classifier and getattr(self.body, "pooler", None) is not None
+
+    def freeze_lowest_layers(self) -> None:
+        """The embeddings, and a third of the layers."""
+        depth = self.config.num_hidden_layers
+        lists = (own for own in self.body.modules() if isinstance(own, torch.nn.ModuleList))
+        layers = next((own for own in lists if len(own) == depth), torch.nn.ModuleList())
+        embeddings = getattr(self.body, "embeddings", self.body.get_input_embeddings())
+        for part in (embeddings, *layers[: depth // 3]):
+            part.requires_grad_(False)
+
+    def tokens(self, *texts: str, output_first: bool = False) -> Tokens:
+        """Of one text, or of an input and its output. The input gives way to the output."""
         parts = [self.tokenizer.encode(text, add_special_tokens=False) for text in texts]
         lengths = [len(part) for part in parts]
         room = self.limit - self.tokenizer.num_special_tokens_to_add(len(parts) == 2)
@@ -71,13 +86,16 @@ class Encoder(torch.nn.Module):
             part.truncate(room)
             room -= len(part)
         cut = tuple(len(part) < length for part, length in zip(parts, lengths, strict=True))
+        parts = parts[::-1] if output_first else parts
         joined = self.tokenizer.post_process(parts[0], parts[1] if parts[1:] else None)
         return Tokens(joined.ids or [0], joined.type_ids or [0], cut)
 
-    def forward(self, batch: Sequence[Tokens]) -> torch.Tensor:
+    def forward(self, batch: Sequence[Tokens], pooled: bool = False) -> torch.Tensor:
         device = self.body.device
         inputs = model_inputs([row.ids for row in batch], device, self.config.pad_token_id or 0)
         if getattr(self.config, "type_vocab_size", 1) > 1:
             inputs["token_type_ids"] = padded([row.segments for row in batch], device)
+        if pooled:
+            return self.body(**inputs).pooler_output
         mask = inputs["attention_mask"][:, :, None]
         return (self.body(**inputs).last_hidden_state * mask).sum(1) / mask.sum(1)

@@ -1,11 +1,12 @@
 """A sequence-to-sequence or causal model's outputs, with their tokens' log-probabilities."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
+from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, GenerationConfig
 
 from rejbench.errors import InputError
 from rejbench.progress import say
@@ -18,7 +19,7 @@ _IGNORED = -100  # the label that transformers' loss skips
 
 class Generated(NamedTuple):
     output: str
-    token_logprobs: list[float]  # with the end token's
+    token_logprobs: list[float]  # with the end token's, and without any forced token's
     alternatives: list[str]
     input_cut: bool
     output_cut: bool
@@ -29,6 +30,17 @@ class Prompt(NamedTuple):
     cut: bool
 
 
+def _special_tokens_only(settings: GenerationConfig) -> GenerationConfig:
+    """`generate` fills whatever we leave unset from the model's own penalties, limits and cuts.
+
+    A forced first token stays, since it may name the output's language. A forced end does not.
+    """
+    kept = ("bos_token_id", "decoder_start_token_id", "eos_token_id", "pad_token_id")
+    return GenerationConfig(
+        **{key: getattr(settings, key) for key in (*kept, "forced_bos_token_id")}
+    )
+
+
 class Generator:
     def __init__(self, name: str, max_new_tokens: int) -> None:
         self._model, self._tokenizer = load(name, AutoModelForSeq2SeqLM, AutoModelForCausalLM)
@@ -36,7 +48,16 @@ class Generator:
         self._causal, self._max_new_tokens = not config.is_encoder_decoder, max_new_tokens
         if self._causal and not getattr(config, "is_decoder", True):
             raise InputError(f"{name} is an encoder: give a sequence-to-sequence or causal model")
-        ends = self._model.generation_config.eos_token_id
+        self._model.generation_config = special = _special_tokens_only(
+            self._model.generation_config
+        )
+        if self._causal:  # transformers would force it only after a prompt of one token
+            special.forced_bos_token_id = None
+        # A decoder's first tokens, which it does not choose.
+        start = special.decoder_start_token_id
+        start = [special.bos_token_id if start is None else start, special.forced_bos_token_id]
+        self._start = [] if self._causal else [token for token in start if token is not None]
+        ends = special.eos_token_id
         ends = [self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
         self._ends = [end for end in dict.fromkeys(ends) if end is not None]
         self._filler = self._tokenizer.pad_token_id or 0  # masked, so any token will do
@@ -44,19 +65,34 @@ class Generator:
         if self.limit < 2 or max_new_tokens >= getattr(config, "max_position_embeddings", 2**62):
             raise InputError(f"{name} has no room for {max_new_tokens} new tokens: ask for fewer")
         self.unknown = self._tokenizer.unk_token
-        # A causal model goes on from the prompt's end, so it loses the start.
-        self._tokenizer.truncation_side = "left" if self._causal else "right"
 
-    def prompt(self, text: str) -> Prompt:
+    def _ids(self, text: str) -> list[int]:
         tokenizer, is_chat = self._tokenizer, bool(self._causal and self._tokenizer.chat_template)
         if is_chat:
             turn = [{"role": "user", "content": text}]
             text = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
         ids = tokenizer(text, add_special_tokens=not is_chat, verbose=False).input_ids
-        if cut := len(ids) > self.limit:
-            options = {"truncation": True, "max_length": self.limit}
-            ids = tokenizer(text, add_special_tokens=not is_chat, **options).input_ids
-        return Prompt(ids or [tokenizer.bos_token_id or self._ends[0]], cut)
+        return ids or [tokenizer.bos_token_id or self._ends[0]]
+
+    def prompt(self, text: str, around: Sequence[str] = ("", "")) -> Prompt:
+        """The text goes between the pieces of `around`. Only it is cut, and never a template."""
+        if len(ids := self._ids(text.join(around))) <= self.limit:
+            return Prompt(ids, False)
+        options = {"add_special_tokens": False, "return_offsets_mapping": True, "verbose": False}
+        spans = self._tokenizer(text, **options).offset_mapping
+
+        def keeping(tokens: int) -> list[int]:
+            if not tokens:
+                return self._ids("".join(around))
+            # A causal model goes on from the text's end, so it loses the start.
+            kept = text[spans[-tokens][0] :] if self._causal else text[: spans[tokens - 1][1]]
+            return self._ids(kept.join(around))
+
+        counts = range(min(len(spans), self.limit) + 1)
+        fitting = bisect_right(counts, self.limit, key=lambda tokens: len(keeping(tokens))) - 1
+        if fitting < 1:
+            raise InputError(f"the prompt leaves no room for an input in {self.limit} tokens")
+        return Prompt(keeping(fitting), True)
 
     def _sequences(self, prompts: Sequence[Prompt], **decoding: Any) -> list[list[int]]:
         """What the decoder saw and made, without padding: the prompt or start, then the output."""
@@ -65,23 +101,32 @@ class Generator:
         sequences = self._model.generate(
             **inputs,
             **decoding,
-            num_beams=1,
-            num_return_sequences=1,
-            max_length=None,
-            max_new_tokens=self._max_new_tokens,
+            max_new_tokens=self._max_new_tokens + len(self._start[1:]),
             pad_token_id=self._filler,
             eos_token_id=self._ends or None,
         ).tolist()
-        start = inputs["input_ids"].shape[1] if self._causal else 1
+        start = inputs["input_ids"].shape[1] if self._causal else len(self._start)
         made = []
         for prompt, sequence in zip(prompts, sequences, strict=True):
             ends = (i + 1 for i in range(start, len(sequence)) if sequence[i] in self._ends)
-            before = prompt.ids if self._causal else sequence[:1]
-            made.append(before + sequence[start : next(ends, None)])
+            made.append((self._start or prompt.ids) + sequence[start : next(ends, None)])
         return made
 
     def _output(self, prompt: Prompt, sequence: list[int]) -> list[int]:
-        return sequence[len(prompt.ids) if self._causal else 1 :]
+        return sequence[len(self._start or prompt.ids) :]
+
+    def first_token(self, word: str) -> int | None:
+        """Of an output that is this word, if the model has one token for it."""
+        ids = self._tokenizer(word, add_special_tokens=False).input_ids
+        return ids[0] if len(ids) == 1 and ids[0] != self._tokenizer.unk_token_id else None
+
+    def first_logits(self, prompts: Sequence[list[int]]) -> torch.Tensor:
+        """For each prompt, those of the first token that the model chooses."""
+        inputs = model_inputs(list(prompts), self._device, self._filler)
+        if self._causal:
+            return self._model(**inputs).logits[range(len(prompts)), [len(p) - 1 for p in prompts]]
+        start = padded([self._start] * len(prompts), self._device)
+        return self._model(**inputs, decoder_input_ids=start).logits[:, -1]
 
     def _text(self, prompt: Prompt, sequence: list[int]) -> str:
         """The mark for an unknown token stays, or a word would silently lose letters."""
@@ -103,11 +148,14 @@ class Generator:
         return logits[0, -len(output) :].log_softmax(1).gather(1, output)[:, 0].tolist()
 
     @torch.no_grad()
-    def generate(self, prompts: Sequence[Prompt], samples: int, seed: int) -> list[Generated]:
+    def generate(
+        self, prompts: Sequence[Prompt], samples: int, seed: int, sampling: Mapping[str, float]
+    ) -> list[Generated]:
         """The greedy output of each prompt, and that many more drawn at random."""
+        drawing = {"do_sample": True, "top_k": 0, **sampling}  # by default, it keeps 50 tokens
         greedy = self._sequences(prompts, do_sample=False)
         with seeded(seed):
-            drawn = [self._sequences(prompts, do_sample=True) for _ in range(samples)]
+            drawn = [self._sequences(prompts, **drawing) for _ in range(samples)]
         return [
             Generated(
                 self._text(prompt, sequence),

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, make_dataclass, replace
 from pathlib import Path
 
 from rejbench.errors import InputError, naming
@@ -12,6 +12,9 @@ from rejbench.storage.digests import digest, model_digest
 from rejbench.storage.versions import check_format
 from rejbench.text.generator import Generated, Generator
 from rejbench.text.models import by_length
+from rejbench.text.revisions import model_revision, pinned
+
+_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -20,14 +23,38 @@ class Decoding:
     max_new_tokens: int
     samples: int = 0
     seed: int = 0
+    temperature: float = 1.0  # this and top_p are for the samples
+    top_p: float = 1.0
+    prompt: str = "{input}"
+
+    def described(self, model: str) -> str:
+        words = f"{model} decoded greedily, with none of its own generation settings."
+        if not self.samples:
+            return words
+        cut = f"top-p {self.top_p:g}" if self.top_p < 1 else "every token allowed"
+        return f"{words} Samples were drawn at temperature {self.temperature:g}, with {cut}."
 
 
-def _resume(journal: Path, fingerprint: str) -> dict[int, Generated]:
-    """The rows that are done. A last line that was being written is dropped."""
+def _first_fingerprint(inputs: Sequence[str], decoding: Decoding) -> str:
+    """As version 1 made it, from the settings that it had."""
+    if (decoding.temperature, decoding.top_p) != (1, 1):
+        return ""
+    names = ["model", "max_new_tokens", "samples", "seed"]
+    settings = make_dataclass("Decoding", names)(*(getattr(decoding, name) for name in names))
+    texts = [decoding.prompt.replace("{input}", text) for text in inputs]
+    return digest(texts, settings, model_digest(decoding.model))
+
+
+def _resume(
+    journal: Path, inputs: Sequence[str], decoding: Decoding
+) -> tuple[dict[int, Generated], int]:
+    """The rows that are done, and the version. A last line that was being written is dropped."""
+    model = pinned(decoding.model)
+    fingerprint = digest(list(inputs), replace(decoding, model=model_revision(model)))
     if not journal.exists():
-        header = {"format": "generation", "version": 1, "fingerprint": fingerprint}
+        header = {"format": "generation", "version": _VERSION, "fingerprint": fingerprint}
         with replacing(journal) as draft:
-            draft.write_text(json.dumps(header) + "\n")
+            draft.write_text(json.dumps(header | asdict(decoding) | {"model": model}) + "\n")
     with naming(journal), journal.open("r+b") as file:
         whole = file.read().rpartition(b"\n")[0]
         try:
@@ -36,33 +63,45 @@ def _resume(journal: Path, fingerprint: str) -> dict[int, Generated]:
             header = dict(header)
         except (ValueError, TypeError):
             raise InputError("it is damaged, or not rejbench's: move it away") from None
-        check_format(header, "generation", 1)
-        if done and header["fingerprint"] != fingerprint:
-            raise InputError("it holds a run with other inputs or settings: finish or delete that")
+        check_format(header, "generation", _VERSION)
+        is_ours = header["fingerprint"] in (fingerprint, _first_fingerprint(inputs, decoding))
+        if done and not is_ours:
+            other = f", by {header['model']}" if header.get("model", model) != model else ""
+            raise InputError(
+                f"it holds a run with other inputs or settings{other}: finish or delete that"
+            )
         file.truncate(len(whole) + 1)
-    if header["fingerprint"] != fingerprint:  # nothing was made under the old settings
+    if not done and header["fingerprint"] != fingerprint:  # nothing was made under other settings
         journal.unlink()
-        return _resume(journal, fingerprint)
-    return done
+        return _resume(journal, inputs, decoding)
+    return done, int(str(header["version"]))
 
 
 def generate_all(
     inputs: Sequence[str], decoding: Decoding, batch_size: int, journal: Path
 ) -> tuple[list[Generated], list[str]]:
-    """The outputs in order, and notes on what was cut. The caller deletes the journal."""
+    """The outputs in order, and notes on how they were made. The caller deletes the journal."""
     generator = Generator(decoding.model, decoding.max_new_tokens)
-    done = _resume(journal, digest(list(inputs), decoding, model_digest(decoding.model)))
-    prompts = {row: generator.prompt(text) for row, text in enumerate(inputs) if row not in done}
+    around = decoding.prompt.split("{input}")
+    sampling = {"temperature": decoding.temperature, "top_p": decoding.top_p}
+    all_prompts = [generator.prompt(text, around) for text in inputs]
+    done, version = _resume(journal, inputs, decoding)
+    prompts = {row: prompt for row, prompt in enumerate(all_prompts) if row not in done}
     say(f"generating {len(prompts):,} outputs" + f"; {len(done):,} were done before" * bool(done))
     batches = by_length({row: len(prompt.ids) for row, prompt in prompts.items()}, batch_size)
     for batch in counted(batches, "batches generated"):
         seed = decoding.seed * len(inputs) + batch[0]
-        made = generator.generate([prompts[row] for row in batch], decoding.samples, seed)
+        made = generator.generate([prompts[row] for row in batch], decoding.samples, seed, sampling)
         done |= zip(batch, made, strict=True)
         with naming(journal), journal.open("a") as file:
             file.write(json.dumps([[row, *done[row]] for row in batch]) + "\n")
 
     outputs, notes = [done[row] for row in range(len(inputs))], []
+    if version == 1:
+        notes.append(
+            "An earlier rejbench began this run, and let the model's own generation settings shape "
+            "its rows. For one decoding throughout, generate them all again."
+        )
     if cut := sum(row.input_cut for row in outputs):
         notes.append(f"{cut:,} inputs were cut to the generator's {generator.limit} tokens.")
     if cut := sum(row.output_cut for row in outputs):

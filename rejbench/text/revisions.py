@@ -33,3 +33,15 @@ def model_revision(model: str) -> str:
         return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
     except Exception as error:  # the hub and its HTTP client each have their own
         raise unloadable(model, error) from None
+
+
+def pinned(model: str) -> str:
+    """What names this very model from anywhere: NAME@COMMIT, or a folder's full path."""
+    if Path(model).is_dir():
+        return str(Path(model).resolve())
+    return f"{name_and_revision(model)[0]}@{model_revision(model)}"
+
+
+def shown(model: str) -> str:
+    """For a report, which has no use for a folder's full path."""
+    return model if Path(model).is_dir() else pinned(model)

@@ -1,4 +1,4 @@
-"""An encoder with one output, fine-tuned from end to end to tell right from wrong."""
+"""An encoder with one output, fine-tuned to tell right from wrong."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -15,21 +15,22 @@ from rejbench.text.encoder import Encoder, Tokens
 from rejbench.text.models import BATCH_ROWS, BATCH_TOKENS, by_length
 from rejbench.text.tuning import epoch_losses
 
-_HEAD_RATE = 10  # times the encoder's, since the head starts from nothing
+_HEAD_RATE = 2e-3  # the least. It is far above the encoder's, since the head starts from nothing
 
 
 class Scorer(torch.nn.Module):
     unit: torch.Tensor
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, pooled: bool) -> None:
         super().__init__()
-        self.encoder = copy.deepcopy(encoder)
+        self.encoder, self.pooled = copy.deepcopy(encoder), pooled
         self.head = torch.nn.Linear(encoder.width, 1, device=encoder.body.device)
         self.register_buffer("unit", torch.ones((), device=encoder.body.device))
 
     def forward(self, batch: Sequence[Tokens]) -> torch.Tensor:
-        # Encoders' vectors differ in size a hundredfold.
-        vectors = torch.nn.functional.layer_norm(self.encoder(batch), [self.encoder.width])
+        vectors = self.encoder(batch, self.pooled)
+        if not self.pooled:  # encoders' mean states differ in size a hundredfold
+            vectors = torch.nn.functional.layer_norm(vectors, [self.encoder.width])
         return self.unit * self.head(vectors)[:, 0]
 
     @torch.no_grad()
@@ -73,8 +74,9 @@ class Scorer(torch.nn.Module):
                 scores, outcomes[batch], cost=cost, alpha=alpha, max_exponent=max(10, alpha)
             )
 
+        self.encoder.freeze_lowest_layers()  # or a few hundred rows are learnt by heart
         parameters = [
-            {"params": self.encoder.parameters()},
-            {"params": self.head.parameters(), "lr": settings.learning_rate * _HEAD_RATE},
+            {"params": [own for own in self.encoder.parameters() if own.requires_grad]},
+            {"params": self.head.parameters(), "lr": max(_HEAD_RATE, 10 * settings.learning_rate)},
         ]
         return epoch_losses(self, parameters, loss_of, [len(row.ids) for row in rows], settings)

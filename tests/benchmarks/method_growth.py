@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from rejbench import Predictions
 from rejbench.methods.loading import load_methods
-from rejbench.methods.registry import BUILT_IN
+from rejbench.methods.registry import DEFAULT_METHODS
 from rejbench.runner.jobs import Job
 from rejbench.scores import NOT_APPLICABLE
 from rejbench.settings import Costs, NetworkSettings, SplitSettings
@@ -25,7 +25,9 @@ def classifier_rows(count):
     rng = np.random.default_rng(1)
     features, inputs = (logits @ rng.normal(size=(5, width)) for width in (4, 16))
     samples = softmax(logits[:, None] + rng.normal(size=(count, 3, 5)), axis=2)
-    return Predictions(logits=logits, labels=labels, features=features, inputs=inputs, samples=samples)
+    return Predictions(
+        logits=logits, labels=labels, features=features, inputs=inputs, samples=samples
+    )
 
 
 def text_rows(count):
@@ -64,7 +66,7 @@ def measure_all(count):
     for make in (classifier_rows, text_rows):
         rows = make(count)
         split = make_splits(rows, SplitSettings())[0]
-        for method in BUILT_IN:
+        for method in DEFAULT_METHODS:
             measured[method] = measured.get(method) or measure(method, rows, split)
     assert all(measured.values()), [method for method in measured if not measured[method]]
     return measured

@@ -128,5 +128,8 @@ def test_users_keep_the_names_that_later_methods_took():
     rows = rows_of("classifier")
     rows = Predictions(logits=rows.logits, labels=rows.labels, scores={"vim": rows.confidence})
     result = quickly(rows, ["knn", "vim", "maxprob", knn], baseline="knn")
-    assert dict(result.comparisons[["method", "baseline"]].values) == {"maxprob": "knn", "vim": "knn"}
+    assert dict(result.comparisons[["method", "baseline"]].values) == {
+        "maxprob": "knn",
+        "vim": "knn",
+    }
     assert (result.comparisons.difference < 0).all()

@@ -9,7 +9,7 @@ from rejbench.losses import surrogate_loss
 from rejbench.methods import NetworkMethod, check_method
 from rejbench.methods.builtin.maxprob import MaxProb
 from rejbench.methods.network import fit_together, use_settings
-from rejbench.methods.registry import BUILT_IN, built_in
+from rejbench.methods.registry import DEFAULT_METHODS, built_in
 from rejbench.metrics import auroc
 from rejbench.settings import Costs, NetworkSettings
 from tests.samples import QUICK, classifier_rows
@@ -17,7 +17,7 @@ from tests.samples import QUICK, classifier_rows
 
 @pytest.mark.parametrize(
     "method",
-    [*BUILT_IN, LogisticRegression, RandomForestClassifier(5), lambda rows: rows.confidence],
+    [*DEFAULT_METHODS, LogisticRegression, RandomForestClassifier(5), lambda rows: rows.confidence],
 )
 def test_the_contract(method, monkeypatch):
     monkeypatch.setattr("rejbench.methods.builtin.second_classifier._STEPS", (5, 5))

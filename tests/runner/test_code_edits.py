@@ -45,7 +45,13 @@ NETWORKS = {"cross-entropy", "cost-sensitive", "surrogate", "confidnet", "sele"}
 CLASSIFYING = {"second-opinion", "ensemble-inputs", "ensemble-labels"}
 STALE_AFTER = {
     "methods/builtin/distances.py": {"trust-score", "mahalanobis", "relative-mahalanobis", "knn"},
-    "methods/builtin/tabular.py": {"logistic", "boosted-trees", "ensemble", *CLASSIFYING},
+    "methods/builtin/tabular.py": {
+        "logistic",
+        "boosted-trees",
+        "ensemble",
+        "ensemble-text",
+        *CLASSIFYING,
+    },
     "methods/builtin/second_classifier.py": CLASSIFYING,
     "training/stack.py": NETWORKS,
     "runner/fitting.py": set(BUILT_IN),
@@ -72,7 +78,9 @@ def found(tmp_path_factory):
     return keys(folder, copy_code(folder), *STALE_AFTER)
 
 
-@pytest.mark.parametrize(("edited", "stale"), (STALE_AFTER | {"csrc": NETWORKS}).items())
+@pytest.mark.parametrize(
+    ("edited", "stale"), (STALE_AFTER | {"csrc": {*NETWORKS, "ensemble-text"}}).items()
+)
 def test_an_edit_changes_the_keys_of_what_imports_it_and_no_others(found, edited, stale):
     assert all(found[""].values())
     changed = {name for name, key in found[edited].items() if key != found[""][name]}

@@ -1,0 +1,44 @@
+"""Whether the surrogate beats cross-entropy on text."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from rejbench.report.document import Block, Paragraph, Table
+from rejbench.report.tables import TaskSummary, interval_text, p_text
+
+
+def loss_blocks(losses: pd.DataFrame, summaries: Mapping[str, TaskSummary]) -> Iterator[Block]:
+    first = next(iter(summaries.values()))
+
+    def verdict(row: Any) -> str:
+        return "" if row.corrected_p > first.risk else "better" if row.difference < 0 else "worse"
+
+    rows = sorted(losses.itertuples(), key=lambda row: row.method == "surrogate")
+    verdicts = list(map(verdict, rows))
+    yield Paragraph(
+        f"Does the surrogate beat cross-entropy on text? In {len(rows)} paired comparisons, it is "
+        f"clearly better in {verdicts.count('better')} and clearly worse in "
+        f"{verdicts.count('worse')}. On {rows[0].task}, the aurc of {rows[0].method} minus that of "
+        f"{rows[0].baseline} is {interval_text(rows[0])}, where below 0 favours the surrogate."
+    )
+    yield Table(
+        "The surrogate against cross-entropy",
+        f"The same network with each loss. The difference has a paired {first.level} interval, and "
+        "its p has Holm's correction over this table.",
+        [
+            *((heading, []) for heading in ("task", "method")),
+            ("auroc with", ["the surrogate", "cross-entropy"]),
+            *((heading, []) for heading in ("difference in aurc", "p")),
+        ],
+        [
+            [
+                *(row.task, row.method),
+                *(summaries[row.task].text(own, "auroc") for own in (row.method, row.baseline)),
+                *(interval_text(row), f"{p_text(row.corrected_p)} {verdict(row)}".strip()),
+            ]
+            for row in rows
+        ],
+        text_columns=2,
+    )
