@@ -26,7 +26,7 @@ def no_network_and_no_mirror(monkeypatch, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
-    """The folder of a tiny bert, t5 or gpt2."""
+    """The folder of a tiny bert, nli, t5, bart or gpt2."""
     from tests.tiny import save_model
 
     return cache(lambda kind, seed=0: save_model(kind, tmp_path_factory.mktemp(kind), seed))

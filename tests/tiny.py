@@ -13,17 +13,29 @@ _TEMPLATES = {
     "bert": ("[CLS] $A [END]", "[CLS] $A [END] $B:1 [END]:1"),
     "t5": ("$A [END]", "$A [END] $B [END]"),
     "gpt2": ("$A", "$A $B"),
+    "bart": ("[CLS] $A [END]", "[CLS] $A [END] $B [END]"),
+    "nli": ("[CLS] $A [END]", "[CLS] $A [END] $B:1 [END]:1"),
 }
 
 
 def _model(kind, large_weights):
     shared = {"vocab_size": len(VOCABULARY), "pad_token_id": 0, "eos_token_id": 1}
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
     if kind == "bert":
-        sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
         return transformers.BertModel(
             transformers.BertConfig(**shared, **sizes, num_hidden_layers=1)
         )
-    if kind == "t5":
+    if kind == "nli":
+        classes = dict(enumerate(["contradiction", "ENTAILMENT", "neutral"]))
+        config = transformers.BertConfig(**shared, **sizes, num_hidden_layers=3, id2label=classes)
+        model = transformers.BertForSequenceClassification(config)
+    elif kind == "bart":
+        layers = {"layers": 1, "attention_heads": 2, "ffn_dim": 32}
+        sizes = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in layers.items()}
+        config = transformers.BartConfig(**shared, **sizes, d_model=16, decoder_start_token_id=1)
+        model = transformers.BartForConditionalGeneration(config)
+        model.generation_config.update(forced_bos_token_id=3, forced_eos_token_id=1)
+    elif kind == "t5":
         sizes = {"d_model": 16, "d_ff": 32, "d_kv": 8, "num_heads": 2, "num_layers": 1}
         config = transformers.T5Config(**shared, **sizes, decoder_start_token_id=0)
         model = transformers.T5ForConditionalGeneration(config)

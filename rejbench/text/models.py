@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoTokenizer
 
 from rejbench.devices import current_device
 from rejbench.errors import InputError
-from rejbench.progress import counted
+from rejbench.progress import counted, say
 from rejbench.text.revisions import name_and_revision, unloadable
 
 BATCH_ROWS, BATCH_TOKENS = 64, 2048  # when nothing trains
@@ -28,7 +28,16 @@ def _pretrained(kind: Any, model: str, **options: Any) -> Any:
 
 
 def load_weights(name: str, kind: Any) -> Any:
-    return _pretrained(kind, name, dtype=torch.float32).to(current_device()).eval()
+    """transformers would print a table of every unused head. Only missing weights matter."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        model, found = _pretrained(kind, name, dtype=torch.float32, output_loading_info=True)
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    if missing := sorted(key for key in found["missing_keys"] if "pooler" not in key):
+        say(f"warning: {name} lacks {len(missing)} weights, such as {missing[0]}; they are random")
+    return model.to(current_device()).eval()
 
 
 def load(name: str, sequence_to_sequence: Any, otherwise: Any) -> tuple[Any, Any]:

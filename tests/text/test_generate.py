@@ -1,3 +1,5 @@
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokeni
 from rejbench.tables.reading import read_rows
 from rejbench.tables.roles import ColumnOptions
 from rejbench.text.generator import Generator
-from tests.tiny import sentences
+from tests.tiny import VOCABULARY, sentences
 
 
 def step_by_step(folder, kind, text, limit):
@@ -107,6 +109,9 @@ def test_a_long_prompt_keeps_its_end_and_is_reported(run, tiny):
         ("input\n", "", "it has no inputs"),
         ("input\nred\n", "--rule close", "unknown rule"),
         ("input\nred\n", "--prompt Say:", "must have {input}"),
+        ("input\nred\n", "--samples 2 --top-p 0", "--top-p above 0"),
+        ("input\nred\n", "--temperature 2", "are for --samples"),
+        ("input\nred\n", f"--max-new-tokens 9 --prompt '{'cat ' * 40}{{input}}'", "no room for an"),
         ("input\nred\n", "--max-new-tokens 40", "no room for 40 new tokens"),
     ],
 )
@@ -114,3 +119,66 @@ def test_bad_input(run, tiny, content, options, message):
     Path("inputs.csv").write_text(content)
     assert message in run(f"generate inputs.csv --model {tiny('gpt2')} --out o.csv {options}")[0]
     assert not list(Path().glob("o.csv*"))
+
+
+def with_settings(folder, target, name, **settings):
+    shutil.copytree(folder, target)
+    path = Path(target, name)
+    path.write_text(json.dumps(json.loads(path.read_text()) | settings))
+    return str(target)
+
+
+def test_a_models_own_settings_change_no_output(tiny, tmp_path):
+    own = {"repetition_penalty": 5.0, "min_new_tokens": 6, "no_repeat_ngram_size": 1, "top_k": 1}
+    own |= {"do_sample": True, "temperature": 0.1, "num_beams": 3, "suppress_tokens": [4, 5, 6]}
+    changed = with_settings(tiny("gpt2"), tmp_path / "m", "generation_config.json", **own)
+    made = []
+    for generator in (Generator(tiny("gpt2"), 6), Generator(changed, 6)):
+        made.append(generator.generate(list(map(generator.prompt, sentences(12))), 2, 0, {}))
+    assert made[0] == made[1]
+
+
+@pytest.mark.parametrize(
+    "sampling", [{}, {"temperature": 2.0}, {"top_p": 0.5}], ids=["plain", "hot", "top-p"]
+)
+def test_samples_follow_the_stated_distribution(tiny, sampling):
+    generator = Generator(tiny("gpt2"), 1)
+    generator._model.resize_token_embeddings(200, mean_resizing=False)  # beyond the top 50
+    prompt = generator.prompt("red cat")
+    logits = generator.first_logits([prompt.ids])[0].detach() / sampling.get("temperature", 1)
+    chances = logits.softmax(0).numpy()
+    order = np.argsort(-chances)
+    chances[order[np.cumsum(chances[order]) - chances[order] >= sampling.get("top_p", 2)]] = 0
+    generator._text = lambda prompt, sequence: sequence[-1]
+    generator._logprobs = lambda prompt, sequence: []
+    drawn = [row.alternatives for row in generator.generate([prompt] * 1000, 4, 0, sampling)]
+    found = np.bincount(np.ravel(drawn), minlength=200) / 4000
+    assert np.cumsum(found[order]) == pytest.approx(
+        np.cumsum(chances[order]) / chances.sum(), abs=0.03
+    )
+
+
+def test_forced_tokens_are_no_confidence_and_hide_no_cut(tiny):
+    generator, model = (
+        Generator(tiny("bart"), 3),
+        AutoModelForSeq2SeqLM.from_pretrained(tiny("bart")),
+    )
+    prompt = generator.prompt("red cat runs")
+    made, logprobs = [1, 3], []
+    for _ in range(3):
+        logits = model(torch.tensor([prompt.ids]), decoder_input_ids=torch.tensor([made])).logits
+        best = logits[0, -1].log_softmax(0).max(0)
+        made, logprobs = [*made, best.indices.item()], [*logprobs, best.values.item()]
+    (row,) = generator.generate([prompt], 0, 0, {})
+    assert 1 not in made[2:] and row.output_cut
+    assert row.token_logprobs == pytest.approx(logprobs, abs=1e-4)
+
+
+def test_a_long_chat_prompt_loses_only_the_users_text(tiny, tmp_path):
+    template = "DONE {{ messages[0].content }} ####"
+    folder = with_settings(
+        tiny("gpt2"), tmp_path / "m", "tokenizer_config.json", chat_template=template
+    )
+    prompt = Generator(folder, 22).prompt("red " * 99 + "cat", ["yes ", " no"])
+    words = [list(VOCABULARY)[token] for token in prompt.ids]
+    assert prompt.cut and words == ["DONE", "yes", *["red"] * 5, "cat", "no", "####"]

@@ -107,7 +107,8 @@ def test_the_report_tells_of_truncation_and_of_the_baseline(tiny, tmp_path):
     page = (tmp_path / "README.md").read_text()
     too_long = sum(len(text.split()) + 2 > 32 for text in rows.inputs)
     assert f"Of 120 rows, {too_long} inputs and 0 outputs lost their ends" in page
-    assert "fine-tuned-surrogate: Seed 0: Of " in page and "maxprob (it needs confidence)" in page
+    assert "fine-tuned-surrogate: Seed 0: Of " in page and page.count("was fine-tuned") == 1
+    assert "maxprob (it needs confidence)" in page
     assert set(result.comparisons.baseline) == {"accept-all"}
     baseline = result.summary.query("method == 'accept-all'").groupby("metric")["mean"].mean()
     assert baseline.coverage == 1 and baseline.aurc == pytest.approx(1 - rows.correct.mean())
@@ -123,3 +124,18 @@ def test_without_the_extra_the_message_gives_the_command():
     command = [sys.executable, "-c", code, "generate", "a.txt", "--model", "t5", "--out", "b.csv"]
     said = subprocess.run(command, capture_output=True, text=True).stderr
     assert said.count("\n") == 1 and "pip install '.[text]'" in said
+
+
+def test_a_cross_encoder_keeps_its_pooler_and_lowest_layer_and_reads_the_output_first(tiny):
+    rows, method = text_rows(60), FineTuned(tiny("nli"), loss="cross-entropy", epochs=1)
+    method.fit(rows[:40], rows[40:], seed=0)
+    before, body = AutoModel.from_pretrained(tiny("nli")).state_dict(), method._ranker.encoder.body
+    moved = {name for name, own in body.state_dict().items() if not torch.equal(own, before[name])}
+    assert {name.split(".")[2] for name in moved if name.startswith("encoder")} == {"1", "2"}
+    assert {name.split(".")[0] for name in moved} == {"encoder", "pooler"}
+    tokenizer = AutoTokenizer.from_pretrained(tiny("nli"))
+    pair = tokenizer(
+        rows.outputs[0], rows.inputs[0], return_tensors="pt", return_token_type_ids=True
+    )
+    expected = method._ranker.head(body(**pair).pooler_output).item()
+    assert method.score(rows[:1]) == pytest.approx([expected], abs=1e-5)
