@@ -19,7 +19,7 @@ _MAX_TOKENS = 512
 class FrozenEncoder:
     def __init__(self, name: str) -> None:
         self.name, self._encoder = name, Encoder.pretrained(name, _MAX_TOKENS)
-        self.pinned = pinned(name)
+        self.pinned, self._shown = pinned(name), shown(name)
         # Without the pooler, which is unused, and random where a checkpoint has none.
         weights = [w for key, w in self._encoder.state_dict().items() if ".pooler." not in key]
         self.fingerprint = digest(
@@ -41,7 +41,7 @@ class FrozenEncoder:
         own = [] if rows.features is None else [rows.features]
         features = np.column_stack([*own, given, made, (given * made).sum(axis=1)])
         cuts = ([tokens[text].cut[0] for text in pair] for pair in pairs)
-        notes = [f"The features hold {shown(self.name)}'s embeddings of each input and output."]
+        notes = [f"The features hold {self._shown}'s embeddings of each input and output."]
         notes += truncation_notes(cuts, self._encoder.limit)
         return with_fields(rows, features=features), notes
 
