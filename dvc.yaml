@@ -1,6 +1,6 @@
 stages:
   download:
-    foreach: &suites [benchmark, llm, tables]
+    foreach: &suites [benchmark, classifiers, llm, tables]
     do:
       cmd: python -m rejbench.pipeline download ${item}
       always_changed: true # so that a host that was down is tried again
@@ -38,8 +38,24 @@ stages:
         - reports/${item}:
             cache: false
 
+  # From the suites' tables, those of text/dvc.yaml too. It trains nothing.
+  leaderboard:
+    cmd: python -m rejbench.pipeline leaderboard reports
+    always_changed: true # the other pipeline's reports may be there or not
+    deps:
+      - reports/benchmark
+      - reports/classifiers
+      - reports/llm
+      - reports/tables
+    outs:
+      - reports/leaderboard.csv:
+          cache: false
+      - reports/leaderboard:
+          cache: false
+
 metrics:
   - reports/benchmark/metrics.json
+  - reports/classifiers/metrics.json
   - reports/llm/metrics.json
   - reports/tables/metrics.json
 plots:

@@ -4,6 +4,7 @@ suites:
   benchmark:
     tasks: null # null for the suite's own, or a list such as [digits, imdb]
     methods: null # likewise, such as [maxprob, surrogate]
+  classifiers: {tasks: null, methods: null}
   llm: {tasks: null, methods: null}
   tables: {tasks: null, methods: null}
 

@@ -1,16 +1,18 @@
 """Methods against each other, on your rows or on the built-in tasks."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from rejbench.devices import using_device
 from rejbench.errors import InputError, Unavailable, naming
+from rejbench.evaluation.across_tasks import ALL, leaderboard
 from rejbench.evaluation.results import Results, evaluate, row_scores
 from rejbench.methods.loading import NamedMethod, load_methods
 from rejbench.methods.registry import BUILT_IN, DEFAULT_METHODS, is_built_in
@@ -22,6 +24,7 @@ from rejbench.runner.store import open_store
 from rejbench.runner.suites import built_in_rows, methods_on
 from rejbench.runner.task_rows import TaskRows
 from rejbench.runner.workers import open_pool
+from rejbench.settings import Protocol
 from rejbench.splits import FEWEST_ROWS, make_splits
 from rejbench.storage.digests import field_digests
 from rejbench.tables.columns import Reading
@@ -29,6 +32,9 @@ from rejbench.tables.reading import announce, read_rows, require_test_sets, requ
 from rejbench.tables.roles import ColumnOptions
 from rejbench.tasks.registry import TASKS, get_tasks
 from rejbench.tasks.suites import Suite, get_suite
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 NO_SUITE = Suite("", {}, DEFAULT_METHODS)
 
@@ -47,6 +53,8 @@ class Comparison:
         Each method's paired difference in aurc from the baseline.
     segments : DataFrame
         Where rows have segments: each one's precision and coverage, and which is the worst.
+    leaderboard : DataFrame
+        Each method's gain in naurc over the baseline, across the tasks.
     scores : DataFrame
         Every method's score for every test row.
     failures : dict
@@ -72,8 +80,72 @@ class Comparison:
     def scores(self) -> pd.DataFrame:
         return row_scores(self._tasks)
 
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        return leaderboard({ALL: self._results.gains}, self._results.baseline)
+
+    def table(
+        self, metric: str = "aurc", *, target: float | None = None, test_set: str = ""
+    ) -> pd.DataFrame:
+        """Methods by tasks, as "mean ± sd". Its `to_latex()` needs booktabs, and bolds the best.
+
+        Parameters
+        ----------
+        metric : str, default "aurc"
+            One of those in `summary`.
+        target : float, optional
+            The precision, for a metric that has one, such as "certified_coverage".
+        test_set : str, optional
+            A shifted set. By default, the ordinary test rows.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> from rejbench import compare
+        >>> table = compare(tasks=["digits"], methods=["energy"]).table(metric="auroc")
+        >>> table.shape, "textbf" in table.to_latex()
+        ((2, 1), True)
+        """
+        from rejbench.report.paper_table import metric_table
+
+        return metric_table(self._results, metric, target, test_set)
+
+    def plot(
+        self,
+        task: str | None = None,
+        *,
+        kind: str = "risk-coverage",
+        methods: Sequence[str] | None = None,
+    ) -> "Figure":
+        """Draw a figure that reads in grey.
+
+        Parameters
+        ----------
+        task : str, optional
+            Needed for a curve, where there are several.
+        kind : {"risk-coverage", "precision-coverage", "gains"}, default "risk-coverage"
+            The ranking with hindsight, the fitted thresholds, or gains across tasks.
+        methods : list of str, optional
+            By default, a curve shows the baseline, the leader, yours and a few more.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> from rejbench import compare
+        >>> compare(tasks=["digits"], methods=["energy"]).plot().savefig("risk.pdf")
+        """
+        from rejbench.report.paper_figures import paper_figure
+
+        return paper_figure(self._results, self._tasks, task, kind, methods)
+
     def write(self, folder: str | PathLike) -> None:
-        """Write the full report. No file that rejbench did not write is replaced.
+        """Write the full report, with its references. No file that we did not write is replaced.
 
         Parameters
         ----------
@@ -105,6 +177,8 @@ def compare(
     scheduler: str | None = None,
     force: bool = False,
     device: str = "auto",
+    runs: int | None = None,
+    seed: int | None = None,
 ) -> Comparison:
     """Run methods under one protocol, and compare each with a baseline.
 
@@ -139,6 +213,8 @@ def compare(
         Compute everything again, whatever is stored.
     device : str, default "auto"
         Where to train: "cpu", "cuda" or "cuda:N". "auto" takes the GPUs if there are any.
+    runs, seed : int, default 4 and 0
+        The number of folds or training seeds, and the seed of the splits and the first run.
 
     Returns
     -------
@@ -161,7 +237,7 @@ def compare(
         methods = joining(chosen.methods, methods)
     request = Request(
         rows,
-        with_tasks(chosen, [tasks] if isinstance(tasks, str) else tasks),
+        with_runs(with_tasks(chosen, [tasks] if isinstance(tasks, str) else tasks), runs, seed),
         methods,
         baseline,
         ColumnOptions(dict(columns or {}), scores, uncertainties),
@@ -216,6 +292,16 @@ class Request:
 def with_tasks(suite: Suite, names: Sequence[str]) -> Suite:
     added = {name: task for name, task in get_tasks(names).items() if name not in suite.tasks}
     return replace(suite, tasks={**suite.tasks, **added})
+
+
+def with_runs(suite: Suite, runs: int | None, seed: int | None) -> Suite:
+    given = {name: value for name, value in (("runs", runs), ("seed", seed)) if value is not None}
+    try:
+        splits = replace(suite.protocol.splits, **{n: operator.index(v) for n, v in given.items()})
+    except (TypeError, ValueError) as error:
+        raise InputError(f"runs and seed are whole numbers: {error}") from None
+    protocol = suite.protocol
+    return replace(suite, protocol=Protocol(splits, protocol.network, protocol.evaluation))
 
 
 def joining(built_in: Sequence[str], methods: Any) -> Any:

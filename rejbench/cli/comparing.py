@@ -107,9 +107,13 @@ def compare(
         bool, Option("--force", help="Compute everything again, whatever is stored.")
     ] = False,
     device: Device = "auto",
+    runs: Annotated[
+        int | None, Option(min=2, help="Folds or training seeds; 4 by default.")
+    ] = None,
+    seed: Annotated[int | None, Option(min=0, help="Of the splits and the first run.")] = None,
 ) -> None:
     """Compare methods on your predictions or on built-in tasks, and write a report."""
-    from rejbench.comparison import Request, joining, run_comparison
+    from rejbench.comparison import Request, joining, run_comparison, with_runs
     from rejbench.report.folder import check_folder
     from rejbench.report.terminal import terminal_report
     from rejbench.runner.workers import open_pool
@@ -118,7 +122,7 @@ def compare(
     rows = with_labels(files or [], labels)
     options = column_options(column, score, uncertainty)
     changes = {"model": generator, "epochs": generator_epochs, "sheet": sheet}
-    chosen = _with_generator(_suite(suite, task or []), changes)
+    chosen = with_runs(_with_generator(_suite(suite, task or []), changes), runs, seed)
     methods = joining(chosen.methods, method or [])
     if fine_tune:
         from rejbench.methods.fine_tuned import both_losses, require_loadable
@@ -130,7 +134,8 @@ def compare(
         request = Request(rows, chosen, methods, baseline, options, encoder, force)
         comparison = run_comparison(request, pool)
     results = comparison._results
-    print(terminal_report(results))
+    entering = [reference.rpartition(":")[2] for reference in method or () if ":" in reference]
+    print(terminal_report(results, entering, brief=bool(suite)))
     if results.summary.empty and not results.failures:
         raise InputError("no method applies to these rows")
     comparison.write(out)

@@ -7,21 +7,23 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from rejbench.evaluation.across_tasks import task_gains
 from rejbench.evaluation.bootstrap import Difference
 from rejbench.evaluation.facts import TaskFacts, compared_methods, has_too_many_segments, task_facts
 from rejbench.evaluation.loss_pairs import loss_differences
-from rejbench.evaluation.ranks import ranks
 from rejbench.evaluation.run_metrics import MetricValue
 from rejbench.evaluation.segments import SegmentValue, segment_values
 from rejbench.evaluation.shifted_sets import ShiftedSet, shifted_sets
 from rejbench.evaluation.targets import run_targets
 from rejbench.evaluation.task_tables import task_tables
 from rejbench.fields import SOURCE
+from rejbench.metrics import Ranking
 from rejbench.runner.pools import Pool
 from rejbench.runner.scoring import ScoredTask
 from rejbench.runner.values import StoredCall, stored_values
 from rejbench.scores import FAILED
 from rejbench.settings import EvaluationSettings, Protocol
+from rejbench.tasks.registry import data_set_of
 
 KEY = ["task", "method", "track", "metric", "target", "cost"]
 
@@ -36,12 +38,23 @@ class Results:
     tasks: Sequence[TaskFacts]
     not_run: Mapping[str, str]  # by task: the reason and the remedy
     protocol: Protocol
+    baseline: str
 
     @property
-    def ranks(self) -> pd.DataFrame:
-        ranked = [facts.name for facts in self.tasks if facts.is_ranked]
-        is_ranked = self.summary.task.isin(ranked) & (self.summary.test_set == SOURCE)
-        return ranks(self.summary[is_ranked], self.comparisons)
+    def seconds(self) -> pd.DataFrame:
+        rows = [(facts.name, *pair) for facts in self.tasks for pair in facts.seconds.items()]
+        return pd.DataFrame(rows, columns=["task", "method", "seconds"])
+
+    @property
+    def gains(self) -> pd.DataFrame:
+        """Over the baseline, on each ranked task. A user's task is its own data set."""
+        data_sets = {
+            facts.name: data_set_of(facts.name) if facts.built_in else f"own {facts.name}"
+            for facts in self.tasks
+            if facts.is_ranked
+        }
+        gains = task_gains(self.summary, self.comparisons, self.seconds, self.baseline)
+        return gains.assign(data_set=gains.task.map(data_sets)).dropna(subset="data_set")
 
     @property
     def failures(self) -> list[tuple[str, str, str]]:
@@ -116,7 +129,7 @@ def evaluate(
     facts = [task_facts(task, baseline, protocol.evaluation) for task in tasks]
     segments = _segments(tasks, baseline, protocol.evaluation, pool)
     losses = loss_differences(tasks, protocol.evaluation, pool)
-    return Results(runs, summary, comparisons, segments, losses, facts, not_run, protocol)
+    return Results(runs, summary, comparisons, segments, losses, facts, not_run, protocol, baseline)
 
 
 def row_scores(tasks: Sequence[ScoredTask]) -> pd.DataFrame:
@@ -136,3 +149,14 @@ def row_scores(tasks: Sequence[ScoredTask]) -> pd.DataFrame:
                 frames.append(pd.DataFrame(frame))
     columns = ["task", "method", "run", "row", "correct", "score"]
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
+
+
+def risk_curves(task: ScoredTask, method: str, coverages: np.ndarray) -> np.ndarray:
+    """[runs, coverages]: the error rate among that share of the highest-scored test rows."""
+    curves = []
+    for run, split in zip(task.results[method].runs, task.splits, strict=True):
+        counts = np.maximum(1, coverages * len(split.test))
+        curves.append(
+            Ranking.of(run.test, task.correct[split.test]).errors_among_first(counts) / counts
+        )
+    return np.array(curves)

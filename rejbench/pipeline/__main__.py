@@ -1,4 +1,7 @@
-"""python -m rejbench.pipeline (download SUITE | run SUITE | report SUITE FOLDER)"""
+"""python -m rejbench.pipeline STAGE
+
+STAGE is download SUITE, run SUITE, report SUITE FOLDER, or leaderboard FOLDER.
+"""
 
 import sys
 from pathlib import Path
@@ -16,5 +19,7 @@ if __name__ == "__main__":
                 stages.run(read_params(), suite)
             case ["report", suite, folder]:
                 stages.report(read_params(), suite, Path(folder))
+            case ["leaderboard", reports]:
+                stages.leaderboard(Path(reports))
             case _:
                 sys.exit(f"usage: {__doc__}")

@@ -64,3 +64,10 @@ def report(params: Params, suite: str, folder: Path) -> None:
         say(f"{method} failed on {task}:\n{traceback}")
     if results.failures:
         raise InputError(f"{results.failures[0][1]} failed. Mend it, and run dvc repro again")
+
+
+def leaderboard(reports: Path) -> None:
+    from rejbench.report.front_page import write_front_page
+
+    write_front_page(reports)
+    say(f"Wrote {reports / 'leaderboard' / 'index.html'}")

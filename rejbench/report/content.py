@@ -9,10 +9,16 @@ from rejbench.evaluation.results import Results
 from rejbench.paper.section import PaperSection
 from rejbench.report.answers import answer_blocks
 from rejbench.report.document import Block, Heading, Paragraph, Picture, Verbatim
-from rejbench.report.leaderboard import leaderboard
 from rejbench.report.losses import loss_blocks
+from rejbench.report.overview import overview
 from rejbench.report.paper_section import paper_blocks
-from rejbench.report.plots import differences_figure, examples_figure, precision_coverage_figure
+from rejbench.report.plots import (
+    differences_figure,
+    examples_figure,
+    featured,
+    png,
+    precision_coverage_figure,
+)
 from rejbench.report.provenance import provenance_blocks
 from rejbench.report.published import papers_table
 from rejbench.report.segments import segment_tables
@@ -69,7 +75,7 @@ def _task_blocks(summary: TaskSummary, shifted: list[TaskSummary], stem: str) ->
         return
     yield Picture(
         f"{stem}.png",
-        precision_coverage_figure(summary),
+        png(precision_coverage_figure(summary, featured(summary))),
         "Test precision against coverage, for the leader, the baseline and up to five more; the "
         "tables have all. Bars are one standard deviation over runs. Points are where every run "
         "accepted something, and a cross is the accuracy, with nothing rejected. No run can pass "
@@ -130,7 +136,7 @@ def _opening(
     yield from answer_blocks(sources)
     if len(results.losses) and paper is None and not shifted:
         yield from loss_blocks(results.losses, {own.facts.name: own for own in sources})
-    yield from leaderboard(sources, results.ranks)
+    yield from overview(results, sources)
     if paper is not None:
         yield from paper_blocks(paper)
 

@@ -14,6 +14,7 @@ from rejbench.paper.section import PaperSection
 from rejbench.report import formats
 from rejbench.report.content import Contents, contents
 from rejbench.report.document import Picture
+from rejbench.report.references import bibtex
 from rejbench.report.tables import TaskSummary
 from rejbench.storage.atomic import check_writable, replacing
 from rejbench.storage.digests import file_digest
@@ -125,6 +126,8 @@ def write_report(
         "summary.csv": formats.csv(results.summary),
         "runs.csv": formats.csv(results.runs),
         "comparisons.csv": formats.csv(results.comparisons),
+        "seconds.csv": formats.csv(results.seconds.round(3)),
+        "references.bib": bibtex(results),
         "metrics.json": _headline_metrics(results),
     }
     if task_pages:

@@ -78,21 +78,19 @@ def html(blocks: Sequence[Block]) -> str:
     return environment.get_template("page.html").render(blocks=blocks)
 
 
-def _latex_text(text: str) -> str:
+def latex_text(text: str) -> str:
     return " ".join(text.split()).translate(_LATEX)
 
 
 def _latex_table(table: Table) -> str:
     def line(cells: Sequence[str]) -> str:
-        return " & ".join(map(_latex_text, cells)) + r" \\"
+        return " & ".join(map(latex_text, cells)) + r" \\"
 
     head = [line(table.flat_headings)]
     if table.has_subheadings:
         tops, rules, column = [], [], 1
         for top, under in table.columns:
-            tops.append(
-                rf"\multicolumn{{{len(under)}}}{{c}}{{{_latex_text(top)}}}" if under else ""
-            )
+            tops.append(rf"\multicolumn{{{len(under)}}}{{c}}{{{latex_text(top)}}}" if under else "")
             rules.append(rf"\cmidrule(lr){{{column}-{column + len(under) - 1}}}" * bool(under))
             column += len(under) or 1
         lower = [name for top, under in table.columns for name in under or [top]]
@@ -102,7 +100,7 @@ def _latex_table(table: Table) -> str:
     return "\n".join(
         [
             r"\begin{table}[!htbp]\centering\small",
-            rf"\caption{{{_latex_text(f'{title}. {table.caption}')}}}",
+            rf"\caption{{{latex_text(f'{title}. {table.caption}')}}}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",

@@ -1,7 +1,7 @@
 """The figures of one task."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import matplotlib as mpl
 import numpy as np
@@ -69,7 +69,7 @@ def _draw(axes: Axes, points: pd.DataFrame, colour: str, marker: str) -> None:
     )
 
 
-def _featured(summary: TaskSummary) -> list[str]:
+def featured(summary: TaskSummary) -> list[str]:
     """Curves stay legible only if few. After the first two, results play no part in the choice."""
     own = [method for method in summary.tracks if method not in BUILT_IN]
     first = (
@@ -89,8 +89,8 @@ def _featured(summary: TaskSummary) -> list[str]:
     ]
 
 
-def precision_coverage_figure(summary: TaskSummary) -> bytes:
-    fitted = {method: _fitted_points(summary, method) for method in _featured(summary)}
+def precision_coverage_figure(summary: TaskSummary, methods: Sequence[str]) -> Figure:
+    fitted = {method: _fitted_points(summary, method) for method in methods}
     by_cost = {method: _points(summary, method, "cost") for method in fitted}
     drawn = [method for method in fitted if len(fitted[method]) or len(by_cost[method])]
     styles = dict(zip(drawn, zip(COLOURS, MARKERS, strict=True), strict=False))
@@ -120,13 +120,13 @@ def precision_coverage_figure(summary: TaskSummary) -> bytes:
         lines = [mpl.lines.Line2D([], [], color=c, marker=m) for c, m in styles.values()]
         figure.legend(
             [*lines, everything, limit_line],
-            [*styles, ACCEPT_ALL, "theoretical limit"],
+            [f" {name}" for name in (*styles, ACCEPT_ALL, "theoretical limit")],
             loc="outside lower center",
             ncols=2 * len(titles),
             frameon=False,
         )
         figure.suptitle(summary.facts.name, fontweight="bold")
-        return png(figure)
+    return figure
 
 
 def differences_figure(summary: TaskSummary) -> bytes:

@@ -13,6 +13,10 @@ from rejbench.methods.interface import TRACKS
 from rejbench.report.document import Table
 
 MISSING = "–"
+TRAINING_CAVEAT = (
+    "For a method that learns, a verdict holds for these training rows only: other rows may "
+    "reverse a close one."
+)
 _HEADLINE_PRECISION = 0.95
 _LONGEST_TEXT = 600  # characters
 
@@ -139,7 +143,7 @@ def ranking_table(summary: TaskSummary) -> Table:
         "How well each method orders the test rows, with hindsight; lowest aurc first within a "
         "track. Coverage is the most that any threshold reaches at half the error rate. The "
         f"difference from the baseline has a paired {summary.level} bootstrap interval, and its p "
-        "has Holm's correction.",
+        f"has Holm's correction. {TRAINING_CAVEAT}",
         [(heading, []) for heading in (*headings, "aurc − baseline", "p")],
         [
             [

@@ -2,8 +2,11 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 
+from rejbench.evaluation.facts import TaskFacts
 from rejbench.evaluation.results import Results
+from rejbench.report.across_tasks import entry_lines, gain_tables
 from rejbench.report.segments import worst_segments_table
 from rejbench.report.shift_tables import shifted_set_table, shifted_summaries
 from rejbench.report.tables import TaskSummary, ranking_table
@@ -52,20 +55,30 @@ def _shifted_lines(summary: TaskSummary) -> list[str]:
     return [*lines, *_aligned([wanted, *rows]), ""]
 
 
-def terminal_report(results: Results) -> str:
-    lines = []
-    for facts in results.tasks:
-        summary = TaskSummary(results, facts)
-        lines += [
-            "",
-            f"{facts.name}: the predictor is right on {facts.accuracy:.1%} of test rows",
-            "",
-        ]
-        lines += _task_lines(summary) if summary.tracks else []
-        for shifted in shifted_summaries(results, summary):
-            lines += _shifted_lines(shifted)
-        for method, (problem, reason) in facts.problems.items():
-            last_line = reason.strip().splitlines()[-1] if problem == FAILED else reason
-            lines.append(f"{method}: {problem}: {last_line}")
-        lines += [*facts.row_notes, *facts.notes]
+def _one_task(results: Results, facts: TaskFacts) -> list[str]:
+    summary = TaskSummary(results, facts)
+    lines = ["", f"{facts.name}: the predictor is right on {facts.accuracy:.1%} of test rows", ""]
+    lines += _task_lines(summary) if summary.tracks else []
+    for shifted in shifted_summaries(results, summary):
+        lines += _shifted_lines(shifted)
+    not_applicable: dict[str, list[str]] = {}
+    for method, (problem, reason) in facts.problems.items():
+        if problem != FAILED:
+            not_applicable.setdefault(reason, []).append(method)
+    lines += [f"{', '.join(own)}: not applicable: {why}" for why, own in not_applicable.items()]
+    return [*lines, *facts.row_notes, *facts.notes]
+
+
+def terminal_report(results: Results, entering: Sequence[str] = (), brief: bool = False) -> str:
+    """`brief` leaves each task's tables to the written report, where there are gains to show."""
+    gains, lines = results.gains, list[str]()
+    has_several = gains.task.nunique() > 1
+    for facts in results.tasks if not (brief and has_several) else ():
+        lines += _one_task(results, facts)
+    for table in gain_tables(gains, results.baseline, "Across tasks") if has_several else ():
+        lines += ["", table.title, *_aligned([table.flat_headings, *table.rows])]
+    for method in entering if has_several else ():
+        lines += ["", *entry_lines(gains, method, results.baseline)]
+    for task, method, traceback in results.failures:
+        lines.append(f"{method}: failed: {traceback.strip().splitlines()[-1]} (on {task})")
     return "\n".join([*lines, ""])

@@ -12,6 +12,7 @@ from rejbench.tasks import (
     sampled_answers,
     shifted_images,
     shifted_text,
+    stored_classifiers,
     synthetic,
     tabular,
 )
@@ -34,9 +35,15 @@ TASKS = {
     **shifted_images.TASKS,
     **tabular.TASKS,
     **llm.TASKS,
+    **stored_classifiers.TASKS,
     "squad-flan-t5": sampled_answers.SQUAD_FLAN_T5,
 }
 _FAMILIES = ("begin", "evouna-nq")  # each stands for its generators' tasks
+
+
+def data_set_of(task: str) -> str:
+    """A built-in task's name starts with its data set's. EVOUNA's questions are NQ's."""
+    return task.removeprefix("evouna-").partition("-")[0]
 
 
 def get_tasks(names: Iterable[str]) -> dict[str, Task]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from rejbench import hub_models
 from rejbench.errors import InputError
 from rejbench.settings import FineTuningSettings, NetworkSettings, Protocol
-from rejbench.tasks import llm, shifted_images, shifted_text, tabular
+from rejbench.tasks import llm, shifted_images, shifted_text, stored_classifiers, tabular
 from rejbench.tasks.registry import get_tasks
 from rejbench.tasks.task import Task
 
@@ -68,6 +68,17 @@ SUITES = {
         {
             "begin-ctrl": ("entailment", "p-true", "ensemble-text"),
             "squad-flan-t5": ("semantic-entropy",),
+        },
+    ),
+    "classifiers": Suite(
+        "Stored outputs of real networks on images, speech and news. It needs no model.",
+        stored_classifiers.TASKS,
+        ("maxprob", *_OF_LOGITS, *_OF_SAMPLES, "logistic", "boosted-trees", "ensemble"),
+        # On ImageNet's 50,000 confidences, the networks would take most of the suite's time.
+        slow_methods={
+            name: _PAPERS_METHODS[1:]
+            for name in stored_classifiers.TASKS
+            if not name.startswith("imagenet")
         },
     ),
     "llm": Suite(

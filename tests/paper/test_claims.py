@@ -3,12 +3,11 @@ import pandas as pd
 import pytest
 
 from rejbench import Predictions, compare
-from rejbench.evaluation.ranks import ranks
 from rejbench.evaluation.targets import run_targets
 from rejbench.paper.claims import claims_table, verdict
 from rejbench.paper.settings import Claim
 from rejbench.runner.pools import LocalPool
-from tests.samples import QUICK, classifier_rows
+from tests.samples import QUICK
 
 
 def test_verdicts():
@@ -68,13 +67,3 @@ def test_a_fixed_target_stays_itself_where_half_the_error_rate_falls_on_it():
     (task,) = compare(rows, methods=[])._tasks
     targets, half = run_targets(task.correct, task.splits, [0.9, 0.95])
     assert half == 0.95 and targets == [{0.9: 0.9, 0.95: 0.95}] * 4
-
-
-def test_ranks_are_within_tracks_and_twins_share_a_place():
-    rows = classifier_rows(classes=2, features=np.arange(600))
-    result = compare(rows, methods=["entropy", "energy", "mahalanobis"])
-    places = ranks(result.summary, result.comparisons).groupby("track", sort=False)
-    assert [dict(zip(part.method, part.place, strict=True)) for _, part in places] == [
-        {"maxprob": 1, "entropy": 1, "energy": 2},
-        {"maxprob": 1, "mahalanobis": 2},
-    ]

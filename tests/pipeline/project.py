@@ -65,6 +65,7 @@ def make_project(folder, monkeypatch):
     # One suite, since each stage takes seconds to start.
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())
     stages["stages"]["download"]["foreach"][1:] = []
+    del stages["stages"]["leaderboard"]
     stages["metrics"][1:] = []
     (folder / "dvc.yaml").write_text(yaml.safe_dump(stages))
     monkeypatch.chdir(folder)

@@ -1,0 +1,57 @@
+"""Which figure `Comparison.plot` was asked for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from rejbench.errors import InputError
+from rejbench.evaluation.results import Results, risk_curves
+from rejbench.report.across_tasks import gains_figure
+from rejbench.report.curves import risk_coverage_figure
+from rejbench.report.plots import MARKERS, featured, precision_coverage_figure
+from rejbench.report.tables import TaskSummary
+from rejbench.runner.scoring import ScoredTask
+
+_KINDS = ("risk-coverage", "precision-coverage", "gains")
+
+
+def _require_among(what: str, given: Sequence[str | None], known: Sequence[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise InputError(f"{what} must be one of {', '.join(known)}, not {name!r}")
+
+
+def paper_figure(
+    results: Results,
+    tasks: Sequence[ScoredTask],
+    task: str | None,
+    kind: str,
+    methods: Sequence[str] | None,
+) -> Figure:
+    _require_among("kind", [kind], _KINDS)
+    names = [own.name for own in tasks]
+    if kind == "gains":
+        gains = results.gains
+        _require_among("task", [task] if task else [], names)
+        _require_among("a method", methods or (), list(gains.method.unique()))
+        gains = gains[gains.task.isin([task] if task else names)]
+        gains = gains[gains.method.isin([results.baseline, *(methods or gains.method)])]
+        if gains.method.nunique() < 2:
+            raise InputError(f"there are no gains, since no method ran beside {results.baseline}")
+        return gains_figure(gains, results.baseline)
+
+    task = task or (names[0] if len(names) == 1 else None)
+    _require_among("task", [task], names)
+    place = names.index(str(task))
+    summary = TaskSummary(results, results.tasks[place])
+    if not summary.tracks:
+        raise InputError(f"no method has scores on {task}")
+    _require_among("a method", methods or (), featured(summary))
+    if len(methods or ()) > len(MARKERS):
+        raise InputError(f"a figure can tell at most {len(MARKERS)} methods apart")
+    if kind == "precision-coverage":
+        return precision_coverage_figure(summary, methods or featured(summary))
+    coverages, shown = np.linspace(0.01, 1, 100), methods or featured(summary)[: len(MARKERS)]
+    risks = {method: risk_curves(tasks[place], method, coverages) for method in shown}
+    return risk_coverage_figure(summary.facts.name, coverages, risks)

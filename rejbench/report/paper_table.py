@@ -1,0 +1,108 @@
+"""Methods by tasks, for a paper."""
+
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from rejbench.errors import InputError
+from rejbench.evaluation.results import Results
+from rejbench.report.formats import latex_text
+from rejbench.report.tables import MISSING
+
+_LOWER_IS_BETTER = ("aurc", "naurc", "augrc", "novel_fpr95")
+_TASKS_ACROSS, _METHODS_DOWN = 3, 40  # what fits a page of the article class
+_LONGEST_WORD = 14
+
+
+def _wrappable(name: str) -> str:
+    """TeX may break it after any mark, and within a long word."""
+    pieces, length = [], 0
+    for letter in " ".join(name.split()):
+        length = length + 1 if letter.isalnum() else 0
+        may_break = letter != " " and length % _LONGEST_WORD == 0
+        pieces.append((latex_text(letter) or " ") + r"\allowbreak{}" * may_break)
+    return "".join(pieces)
+
+
+class MetricTable(pd.DataFrame):
+    """Cells of "mean ± sd". Its LaTeX, and its display in a notebook, set the best in bold."""
+
+    _metadata: ClassVar = ["_is_best"]
+    _is_best: pd.DataFrame
+
+    def _tabular(self, methods: list[str], tasks: list[str]) -> str:
+        def cell(method: str, task: str) -> str:
+            text = latex_text(self.loc[method, task])
+            return rf"\textbf{{{text}}}" if self._is_best.loc[method, task] else text
+
+        headings = [rf"\parbox[b]{{0.21\linewidth}}{{\raggedleft {_wrappable(t)}}}" for t in tasks]
+        rows = [
+            [rf"\raggedright {_wrappable(method)}", *(cell(method, task) for task in tasks)]
+            for method in methods
+        ]
+        lines = [" & ".join(row) + r" \tabularnewline" for row in (["method", *headings], *rows)]
+        opening = rf"\noindent\begin{{tabular}}{{@{{}}p{{0.24\linewidth}}{'r' * len(tasks)}@{{}}}}"
+        return "\n".join(
+            [
+                opening,
+                r"\toprule",
+                lines[0],
+                r"\midrule",
+                *lines[1:],
+                r"\bottomrule",
+                r"\end{tabular}",
+            ]
+        )
+
+    def to_latex(self, buf: Any = None) -> str:
+        """Tabulars for booktabs, each within the line's width. `buf` is a path to write them to."""
+        tabulars = []
+        for first in range(0, len(self.columns), _TASKS_ACROSS):
+            tasks = list(self.columns[first : first + _TASKS_ACROSS])
+            methods = list(self.index[(self[tasks] != MISSING).any(axis=1)])
+            starts = range(0, len(methods), _METHODS_DOWN)
+            tabulars += [self._tabular(methods[s : s + _METHODS_DOWN], tasks) for s in starts]
+        text = "{\\footnotesize\n" + "\n\\par\\medskip\n".join(tabulars) + "\n\\par}\n"
+        if buf is not None:
+            with pd.io.common.get_handle(buf, "w", encoding="utf-8") as file:
+                file.handle.write(text)
+        return text
+
+    def _repr_html_(self) -> str:
+        bold = self._is_best.map(lambda is_best: "font-weight: bold" * is_best)
+        style = self.style.format(escape="html").format_index(escape="html")
+        return style.format_index(escape="html", axis=1).apply(lambda _: bold, axis=None).to_html()
+
+
+def metric_table(results: Results, metric: str, target: float | None, test_set: str) -> MetricTable:
+    summary = results.summary[results.summary.cost.isna()]
+    for column, wanted in (("test_set", test_set), ("metric", metric)):
+        if wanted not in set(summary[column]):
+            raise InputError(
+                f"there is no {column} {wanted!r}: use one of {list(summary[column].unique())}"
+            )
+        summary = summary[summary[column] == wanted]
+    targets = sorted(set(summary.target.dropna()))
+    if target not in (targets or [None]):
+        raise InputError(
+            f"{metric} takes " + (f"a target of {targets}" if targets else "no target")
+        )
+    rows = summary[(summary.runs > 0) & ((summary.target == target) | summary.target.isna())]
+
+    digits = (
+        4 if metric in ("aurc", "augrc") else 0 if metric.endswith(("accepted", "notice")) else 3
+    )
+    texts = [
+        f"{mean:.{digits}f}" + ("" if pd.isna(sd) else f" ± {sd:.{digits}f}")
+        for mean, sd in zip(rows["mean"], rows.sd, strict=True)
+    ]
+    rows = rows.assign(text=texts, value=rows["mean"].round(digits))
+    order = {"index": rows.method.unique(), "columns": rows.task.unique()}
+    cells, values = (
+        rows.pivot(index="method", columns="task", values=own).reindex(**order)
+        for own in ("text", "value")
+    )
+    is_lower_better = metric in _LOWER_IS_BETTER or metric.endswith("notice")
+    table = MetricTable(cells.fillna(MISSING))
+    table._is_best = values == (values.min() if is_lower_better else values.max())
+    return table
