@@ -59,7 +59,9 @@ def _derive(fields: dict[str, Any], classes: np.ndarray | None) -> None:
             fields["labels"] = _unknown_where_only_novel(fields["labels"], fields["novel"])
         for name in fields.keys() & {"predicted", "labels"}:
             if classes is None:
-                fields[name] = _class_positions(name, fields[name], table.shape[1])
+                fields[name] = _class_positions(
+                    name, fields[name], table.shape[1], "novel" in fields
+                )
             else:
                 fields[name] = _named_positions(name, fields[name], classes)
         # The first of tied classes. Using the outcome to settle a tie would hand it to methods.
@@ -119,10 +121,10 @@ def _named_positions(name: str, given: np.ndarray, classes: np.ndarray) -> np.nd
     return np.array([places[own] for own in found.tolist()], np.int64)[which]
 
 
-def _class_positions(name: str, given: np.ndarray, classes: int) -> np.ndarray:
+def _class_positions(name: str, given: np.ndarray, classes: int, has_flags: bool) -> np.ndarray:
     values = as_numbers(name, given, dimensions=1)
     # Of two classes, -1 and 1 are more likely to be their names.
-    may_be_unknown = name == "labels" and (classes > 2 or (values == 0).any())
+    may_be_unknown = name == "labels" and (has_flags or classes > 2 or (values == 0).any())
     outside = (values < 0) | (values >= classes) | (values != np.floor(values))
     outside &= ~((values == UNKNOWN_CLASS) & may_be_unknown)
     problem = f"the classes are 0 to {classes - 1}"

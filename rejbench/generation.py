@@ -26,8 +26,8 @@ def generate_sheet(
         raise InputError(f"unknown rule {rule!r}: use {', '.join(RULES)}")
     if "{input}" not in decoding.prompt:
         raise InputError("the prompt must have {input} where each input goes")
-    if not (0 < decoding.temperature < math.inf and 0 < decoding.top_p <= 1):
-        raise InputError("--temperature must be above 0, and --top-p above 0 and at most 1")
+    if not (0.001 <= decoding.temperature < math.inf and 0 < decoding.top_p <= 1):
+        raise InputError("--temperature must be 0.001 or more, and --top-p above 0 and at most 1")
     if not decoding.samples and (decoding.temperature, decoding.top_p) != (1, 1):
         raise InputError("--temperature and --top-p are for --samples; the output itself is greedy")
     check_name(out)

@@ -11,6 +11,7 @@ from rejbench.fields import UNKNOWN_CLASS, two_class_probabilities
 from rejbench.predictions import Predictions
 from rejbench.tables import cells, classes
 from rejbench.tables.cells import listing
+from rejbench.tables.novel_rows import with_novel_rows_marked
 from rejbench.tables.roles import CLASS_TABLES, WIDE, ColumnOptions, Columns
 from rejbench.tables.sample_columns import read_samples
 from rejbench.tables.table import Table
@@ -50,15 +51,8 @@ def _located(error: BadValue, found: Columns) -> InputError:
     return cells.cell_error(column, error.place[0], error.problem)
 
 
-def _two_classes(
-    column: pd.Series, name: str, given: dict[str, pd.Series], novel: np.ndarray | None
-) -> dict[str, Any]:
+def _two_classes(column: pd.Series, name: str, given: dict[str, pd.Series]) -> dict[str, Any]:
     """Labels and predictions beside one column, of the class `name`. That class is number 1."""
-    if novel is not None and novel.any() and "labels" in given:
-        fields = _two_classes(column, name, given | {"labels": given["labels"][~novel]}, None)
-        labels = np.full(len(novel), UNKNOWN_CLASS)
-        labels[~novel] = fields["labels"]
-        return fields | {"labels": labels}
     found = classes.is_class(list(given.values()), name)
     if found is not None and (given or classes.side_of(name) is not None):
         return {field: own.astype(np.int64) for field, own in zip(given, found, strict=True)}
@@ -87,8 +81,7 @@ def _read_classes(
         if len(keys) == 1 and "" not in columns:
             if not given and not labelled:
                 return {}, []
-            novel = cells.flags(found["novel"][""]) if "novel" in found else None
-            return _two_classes(columns[keys[0]], keys[0], given, novel), []
+            return _two_classes(columns[keys[0]], keys[0], given), []
         role = "" if not labelled or "" in columns else "logit" if "logits" in layout else "prob"
         headings = {key: str(columns[key].name) if key in columns else key for key in keys}
         return {
@@ -113,6 +106,24 @@ def _read_classes(
     return fields, notes
 
 
+def _read_known_classes(
+    found: Columns, layout: Layout, by_place: bool, labelled: bool
+) -> tuple[dict[str, Any], list[str]]:
+    """Beside class columns, a novel row's -1 is set aside, lest it pass for one of two classes."""
+    if not {"novel", "labels"} <= found.keys() or not layout.keys() & set(CLASS_TABLES):
+        return _read_classes(found, layout, by_place, labelled)
+    labels = found["labels"][""]
+    is_known = ~cells.flags(found["novel"][""]) | (
+        cells.keys_or_blanks(labels) != str(UNKNOWN_CLASS)
+    )
+    others = {name: own for name, own in found.items() if name != "labels"}
+    known = {"labels": {"": labels[is_known]}} if is_known.any() else {}
+    fields, notes = _read_classes(others | known, layout, by_place, labelled and bool(known))
+    positions = np.full(len(labels), UNKNOWN_CLASS)
+    positions[is_known] = fields.get("labels", UNKNOWN_CLASS)
+    return fields | {"labels": positions}, notes
+
+
 def _ready_made_score(column: pd.Series, direction: int, separator: str) -> np.ndarray:
     """A row without one ranks last."""
     is_given, scores = ~cells.blank(column), np.full(len(column), -np.inf)
@@ -123,16 +134,6 @@ def _ready_made_score(column: pd.Series, direction: int, separator: str) -> np.n
 def _blank_notes(columns: Sequence[pd.Series]) -> list[str]:
     counts = {column.name: cells.blank(column).sum() for column in columns}
     return [f"{n:,} rows have no {name}, and rank last by it." for name, n in counts.items() if n]
-
-
-def _with_unknown_classes(found: Columns) -> Columns:
-    """A label that only novel rows have, or a blank one there, stands for no class."""
-    if not {"labels", "novel"} <= found.keys():
-        return found
-    labels, novel = found["labels"][""], cells.flags(found["novel"][""])
-    keys = pd.Series(cells.keys_or_blanks(labels))
-    is_foreign = novel & ~keys.isin(keys[~novel]).to_numpy()
-    return found | {"labels": {"": labels.astype(object).mask(is_foreign, str(UNKNOWN_CLASS))}}
 
 
 def _with_samples(found: Columns, separator: str) -> tuple[Columns, np.ndarray | None]:
@@ -163,7 +164,8 @@ def read_fields(
             if key or name not in WIDE
         ]
         cells.refuse_doubtful_points(columns, separator)
-    found, samples = _with_samples(_with_unknown_classes(found), separator)
+    found, samples = _with_samples(found, separator)
+    found = with_novel_rows_marked(found, options)
     fields: dict[str, Any] = {
         name: _matrix(found[name], separator) for name in WIDE if name in found
     }
@@ -172,7 +174,7 @@ def read_fields(
         for name, values in fields.items()
     }
     by_place = any(options.numbers_classes(name, headings) for name in CLASS_TABLES)
-    named, notes = _read_classes(found, layout, by_place, labelled)
+    named, notes = _read_known_classes(found, layout, by_place, labelled)
     fields |= named
     if len(layout.get("probabilities", ())) == 1:
         fields["probabilities"] = two_class_probabilities(fields["probabilities"][:, 0])

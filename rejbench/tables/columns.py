@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from rejbench.errors import InputError
+from rejbench.fields import SOURCE
 from rejbench.predictions import Predictions
 from rejbench.tables import advice, cells
 from rejbench.tables.cells import listing, name_key
 from rejbench.tables.column_values import Layout, read_fields
 from rejbench.tables.conventions import find_roles
 from rejbench.tables.logs import unpacked
+from rejbench.tables.novel_rows import spells_a_class_minus_one
 from rejbench.tables.roles import CLASS_TABLES, LABELLING, WIDE, ColumnOptions, Columns
 from rejbench.tables.table import Table
 
@@ -76,15 +78,23 @@ def read_columns(source: Table, options: ColumnOptions, labelled: bool) -> Readi
     if labelled:
         if "confidence" in found:
             advice.refuse_positive_as_confidence(rows, found["confidence"][""].name)
-        advice.refuse_shifted_labels(rows)
+        # Novel rows that a flag, a test set or an earlier fit explains say nothing of counting.
+        is_usual = np.ones(len(rows), bool) if rows.test_set is None else rows.test_set == SOURCE
+        if rows.novel is not None and ("novel" in found or options.minus_one_is_novel):
+            is_usual &= ~rows.novel
+        if is_usual.any():
+            advice.refuse_shifted_labels(rows if is_usual.all() else rows[is_usual])
         advice.refuse_answers_as_labels(rows, roles)
+    options = roles.options
+    if "labels" in found and not spells_a_class_minus_one(found, rows.novel):
+        options = replace(options, minus_one_is_novel=True)
     places = {heading: place for place, heading in enumerate(table.cells.columns)}
     orders = [[places[column.name] for column in found.get(name, {}).values()] for name in WIDE]
     reordered = any(order != sorted(order) for order in orders)
     account = _account(table, roles.options, found)
     headings = {name: [str(c.name) for c in own.values()] for name, own in found.items()}
     return Reading(
-        rows, layout, account, source, reordered, positions, notes + more, roles.options, headings
+        rows, layout, account, source, reordered, positions, notes + more, options, headings
     )
 
 

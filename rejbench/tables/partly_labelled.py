@@ -62,6 +62,8 @@ def _of_table(source: Table, options: ColumnOptions) -> Labels:
             part = table.cells[rows].drop(columns=[*blank, *split])
             own = _without_absent(roles.options, list(map(str, part.columns)))
             outcomes[rows] = read_columns(Table(part, table.separator), own, True).rows.correct
+    if (novel := roles.column("novel")) is not None:  # a flag is a label too
+        outcomes[cells.flags(novel)] = 0
     positions = np.flatnonzero(~np.isnan(outcomes))
     return Labels(positions, outcomes[positions] > 0, groups)
 

@@ -88,6 +88,8 @@ class ColumnOptions:
     columns: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
     scores: Sequence[str] = ()  # higher means accept sooner
     uncertainties: Sequence[str] = ()  # lower means accept sooner
+    # Set by a fit whose classes had other names, since a few later labels may not show it.
+    minus_one_is_novel: bool = False
 
     def __post_init__(self) -> None:
         for name in ("scores", "uncertainties"):

@@ -171,3 +171,26 @@ def test_the_new_fields_are_stored(tmp_path):
 def test_bad_input_is_named(changes, message):
     with pytest.raises(ValueError, match=message):
         quickly(Predictions(**shifted_fields() | changes), ["maxprob"])
+
+
+@pytest.mark.parametrize("columns", [["prob_0", "prob_1"], ["prob_1"]])
+@pytest.mark.parametrize(
+    "novel", [{"label": -1}, {"label": "owl", "novel": 1}, {"label": "", "novel": "yes"}]
+)
+def test_novel_rows_of_a_binary_predictor_are_wrong_in_a_fit_and_an_audit(columns, novel, tmp_path):
+    frame = pd.DataFrame({"prob_0": [0.99, 0.01] * 100, "prob_1": [0.01, 0.99] * 100})[columns]
+    known, new = frame.assign(label=[0, 1] * 100), frame.assign(**novel)
+    both = pd.concat([known, *[new.assign(test_set="new")] * 9], ignore_index=True)
+    assert read_rows(both, ColumnOptions()).rows.correct.tolist() == [True] * 200 + [False] * 1800
+    Rejector("maxprob", precision=0.9).fit(known).save(tmp_path / "saved")
+    for rows in (new, new[::2]):
+        assert f"broken: 0 of {len(rows)} accepted" in str(
+            Rejector.load(tmp_path / "saved").audit(rows)
+        )
+
+
+def test_minus_one_stays_a_class_where_the_fit_had_it_as_one():
+    frame = pd.DataFrame({"prob_1": [0.01, 0.99] * 100, "label": [-1, 1] * 100})
+    assert "100 of 100 accepted" in str(
+        Rejector("maxprob", precision=0.9).fit(frame).audit(frame[::2])
+    )
