@@ -25,7 +25,9 @@ def task_gains(
     """A row for each method on each task where the baseline ran, on its ordinary test rows."""
 
     def ordinary(table: pd.DataFrame) -> pd.DataFrame:
-        return table[table.test_set.fillna("") == ""] if "test_set" in table else table
+        if "test_set" not in table:  # as in a report of the first release
+            return table
+        return table[table.test_set.isna() | (table.test_set == "")]
 
     values = ordinary(summary).query("metric == 'naurc' and runs > 0")
     table = values[["task", "method", "track"]].assign(naurc=values["mean"])

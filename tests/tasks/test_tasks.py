@@ -38,3 +38,14 @@ def test_the_digits_predictor_learns_and_repeats_itself():
     first, second = (task.build([], task.predictor) for _ in range(2))
     assert len(first) == 1797 - 300 and first.correct.mean() > 0.85
     assert np.array_equal(first.logits, second.logits)
+
+
+def test_retinopathys_files_are_matched_by_eye_and_grouped_by_patient(tmp_path):
+    first, second = "19_left\t0.9\t0.1\n", "7_right\t0.2\t0.8\n"
+    texts = ["7_right\t0\t\n19_left\t0\t\n", first + second, second + first, first + second]
+    paths = [tmp_path / str(place) for place in range(4)]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_text(text)
+    rows = TASKS["retinopathy"].build(paths, BRIEF)
+    assert rows.correct.tolist() == [True, False] and rows.groups.tolist() == ["19", "7"]
+    assert np.array_equal(rows.samples[:, 0], rows.probabilities)

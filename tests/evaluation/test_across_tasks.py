@@ -1,0 +1,68 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import permutation_test, ttest_1samp
+
+from rejbench.evaluation.across_tasks import compared, on_the_same_tasks, sign_flip_p
+from rejbench.report.front_page import write_front_page
+from tests.samples import classifier_rows, quickly
+
+
+def gains_of(rows):
+    table = pd.DataFrame(rows, columns=["method", "data_set", "task", "gain"])
+    return table.assign(naurc=0.5 - table.gain, seconds=1.0)
+
+
+@pytest.mark.parametrize("count", [5, 9, 15])
+def test_the_sign_flip_test_agrees_with_scipys(count):
+    gains = np.random.default_rng(count).normal(0.4, size=count)
+    expected = permutation_test([gains], np.mean, permutation_type="samples", n_resamples=2**18)
+    assert sign_flip_p(gains) == pytest.approx(expected.pvalue, abs=0.01 * (count > 14) + 1e-9)
+
+
+def test_tasks_of_one_data_set_count_once():
+    rows = [("mine", "a", f"a{n}", 0.1) for n in range(9)]
+    (row,) = compared(
+        gains_of([*rows, ("mine", "b", "b", -0.1), ("mine", "c", "c", 0.3)]), "maxprob"
+    ).itertuples()
+    assert (row.tasks, row.data_sets, row.corrected_p) == (11, 3, 0.75)
+    assert (row.low, row.high) == pytest.approx(
+        ttest_1samp([0.1, -0.1, 0.3], 0).confidence_interval()
+    )
+
+
+def test_equal_methods_are_called_different_in_at_most_one_trial_of_twenty():
+    """Three methods on ten data sets, whose tasks share most of their luck."""
+    rng, trials = np.random.default_rng(0), 150
+    pairs = [
+        (method, data, f"{data}-{n}") for method in range(3) for data in range(10) for n in range(4)
+    ]
+    alarms = 0
+    for _ in range(trials):
+        luck = np.repeat(rng.standard_t(3, 30), 4) + rng.normal(0, 0.1, 120)
+        table = gains_of([(*pair, gain) for pair, gain in zip(pairs, luck, strict=True)])
+        alarms += (compared(table, "maxprob").corrected_p <= 0.05).any()
+    assert alarms <= 13  # of a true 5%, more happens twice in a hundred
+    assert compared(table.assign(gain=table.gain.abs()), "maxprob").corrected_p.max() < 0.01
+
+
+def test_only_methods_on_the_same_tasks_are_listed_together():
+    rows = [("few", "a", "a", 0.9)] + [(m, task, task, 0.1) for m in ("x", "y") for task in "ab"]
+    assert on_the_same_tasks(gains_of(rows)) == [["x", "y"], ["few"]]
+
+
+def test_the_leaderboard_is_rebuilt_from_a_suites_tables(tmp_path):
+    tasks = {name: classifier_rows(seed=seed) for seed, name in enumerate(("imdb", "digits"))}
+    result = quickly(tasks, ["entropy", "energy"])
+    result.write(tmp_path / "benchmark")
+    write_front_page(tmp_path)
+    written = pd.read_csv(tmp_path / "leaderboard.csv").query("suite == 'all'")
+    naurcs = result.summary.query("metric == 'naurc'").groupby("method")["mean"].mean()
+    for table in (written, result.leaderboard):
+        assert table.gain.tolist() == pytest.approx(
+            (naurcs.maxprob - naurcs[table.method]).tolist()
+        )
+        assert table.seconds.notna().all() and set(table.data_sets) == {2}
+    assert (
+        "| logits or probabilities | maxprob |" in (tmp_path / "leaderboard/README.md").read_text()
+    )

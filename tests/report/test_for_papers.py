@@ -1,0 +1,88 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.text import Text
+
+from rejbench import Predictions, compare
+from rejbench.report.references import bibtex, entries, task_references
+from rejbench.tasks.registry import TASKS
+from tests.report.test_report import HOSTILE
+from tests.samples import classifier_rows, quickly
+
+NAMES = [HOSTILE, "a_very_long_name_with_no_spaces_in_it_at_all", "x" * 50, "plain"]
+
+
+@pytest.fixture(scope="module")
+def result():
+    tasks = {name: classifier_rows(200, seed=seed) for seed, name in enumerate(NAMES)}
+    return quickly(tasks, {HOSTILE: lambda rows: -rows.confidence, "energy": "energy"})
+
+
+def test_the_table_bolds_the_best_in_the_metrics_own_direction(result):
+    for metric, best in (("aurc", "idxmin"), ("auroc", "idxmax")):
+        table = result.table(metric=metric)
+        own = result.summary.query("metric == @metric and task == 'plain'").set_index("method")
+        leader = getattr(own["mean"], best)()
+        assert list(table.columns) == NAMES and leader != HOSTILE
+        assert float(table.plain[leader].split(" ± ")[1]) == pytest.approx(own.sd[leader], abs=1e-3)
+        assert f"textbf{{{table.plain[leader].split()[0]}" in table.to_latex()
+    assert "<script" not in table._repr_html_() and r"\input" not in table.to_latex()
+    with pytest.raises(ValueError, match="takes a target"):
+        result.table(metric="coverage")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_table_compiles_within_the_page(result, tmp_path):
+    result.table().to_latex(tmp_path / "table.tex")
+    source = (
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
+    )
+    (tmp_path / "paper.tex").write_text(source)
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True
+    )
+    assert done.returncode == 0 and b"Overfull" not in done.stdout
+
+
+@pytest.mark.parametrize("kind", ["risk-coverage", "precision-coverage", "gains"])
+def test_figures_save_as_pdf_with_users_names_as_text(result, kind, tmp_path):
+    figure = result.plot(None if kind == "gains" else HOSTILE, kind=kind)
+    figure.savefig(tmp_path / "figure.pdf")
+    named = [item for item in figure.findobj(Text) if HOSTILE in item.get_text()]
+    assert named and not any(item.get_parse_math() for item in named)
+
+
+def test_the_risk_curve_is_the_error_rate_of_the_highest_scores():
+    correct = np.tile(np.arange(100) >= 20, 2)
+    rows = Predictions(
+        confidence=np.tile(np.arange(100) / 100, 2),
+        correct=correct,
+        split=np.repeat(["train", "test"], 100),
+    )
+    coverages, risks = quickly(rows, ["maxprob"]).plot().axes[0].lines[0].get_data()
+    assert risks == pytest.approx(np.maximum(0, 1 - 0.8 / coverages))
+
+
+def test_references_are_of_what_was_used(result):
+    assert bibtex(result._results) == "".join(
+        f"{entries()[key]}\n\n" for key in ("hendrycks2017", "liu2020")
+    )
+    for name, task in TASKS.items():
+        keys = task_references(name, task)
+        assert (keys or name == "synthetic") and set(keys) <= entries().keys(), name
+
+
+def test_a_method_that_enters_is_told_its_place(run):
+    Path("mine.py").write_text("def backwards(rows):\n    return -rows.confidence\n")
+    shutil.copy("rows.csv", "more.csv")
+    said = run(
+        "compare rows.csv more.csv --method energy --method mine.py:backwards --runs 2 --seed 7"
+    )[1]
+    assert "backwards is number 3 of the 3 methods that ran on all its 2 tasks" in said
+    assert "It clearly loses on: rows, more" in said
+    assert "over the 2 folds" in Path("rejbench-report/README.md").read_text()
+    with pytest.raises(ValueError, match="runs must be at least 2"):
+        compare("rows.csv", runs=1)
