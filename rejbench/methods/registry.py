@@ -109,7 +109,7 @@ BUILT_IN = {
     ),
     "ensemble": BuiltIn(
         "ensembles:Ensemble",
-        "ours: MaxProb, trees and logistic regression",
+        "ours: MaxProb, other formulas, trees and logistic regression",
         effort=3,
         family="ensembles",
     ),

@@ -170,3 +170,15 @@ def test_the_combiner_trusts_maxprob_freely_and_others_on_evidence():
     few = shrunk_weights(columns[:60], correct[:60])
     plain = LogisticRegression(C=1e6).fit(columns[:60], correct[:60]).coef_[0]
     assert few[1] / plain[1] < 0.6 < few[0] / plain[0]
+
+
+def test_the_ensemble_follows_a_ready_made_score_whatever_its_scale():
+    rng = np.random.default_rng(0)
+    hidden = rng.normal(size=1200)
+    score = np.where(np.arange(1200) % 50, np.exp(9 * hidden), -np.inf)
+    correct = (rng.random(1200) < expit(3 * hidden)) & (score > 0)
+    rows = Predictions(confidence=rng.random(1200), correct=correct, scores={"mine": score})
+    assert (
+        auroc(fit_and_score("ensemble", rows)[900:], correct[900:])
+        > auroc(score[900:], correct[900:]) - 0.01
+    )

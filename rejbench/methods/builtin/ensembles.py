@@ -4,17 +4,32 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, ndtri
 
 from rejbench.errors import NotApplicable
+from rejbench.methods.builtin.confidence import Entropy, Margin, PNorm, Temperature
+from rejbench.methods.builtin.generated import MeanLogProb, MinLogProb
+from rejbench.methods.builtin.sampled import SampleMean
 from rejbench.methods.builtin.tabular import BoostedTrees, Logistic, linear_scores
 from rejbench.methods.features import TABULAR_OUTPUTS, confidence_log_odds
-from rejbench.methods.interface import both_outcomes
+from rejbench.methods.interface import both_outcomes, fields_for
 from rejbench.methods.out_of_fold import FoldModels, out_of_fold
 from rejbench.metrics import aurc
 from rejbench.predictions import Predictions
 
-_SHRINKAGE = 10.0  # the prior's precision on each member's weight
+_SHRINKAGE = 2.0  # the prior's precision on each member's weight
+_KNOTS = 201
+_LARGEST = 1e300  # a missing ready-made score is minus infinity
+# These learn a constant at most, so they need no folds.
+_FORMULAS: dict[str, type] = {
+    "pnorm": PNorm,
+    "temperature": Temperature,
+    "entropy": Entropy,
+    "margin": Margin,
+    "sample-mean": SampleMean,
+    "mean-logprob": MeanLogProb,
+    "min-logprob": MinLogProb,
+}
 
 
 def shrunk_weights(columns: np.ndarray, correct: np.ndarray) -> np.ndarray:
@@ -36,46 +51,88 @@ def _starting_scores(rows: Predictions) -> np.ndarray:
     return np.zeros(len(rows)) if rows.confidence is None else confidence_log_odds(rows)
 
 
-class Ensemble:
-    """A logistic combiner over out-of-fold scores, shrunk toward MaxProb.
+def _on_all_rows(
+    kind: type, train: Predictions, validation: Predictions, seed: int
+) -> tuple[FoldModels, np.ndarray]:
+    fields_for(kind, train)
+    method = kind()
+    method.fit(train, validation, seed=seed)
+    return FoldModels([method]), method.score(train)
 
-    Each member is trained once for each fold, and scores new rows by the mean of those copies.
-    Where the members do not beat MaxProb out of fold, it is MaxProb.
+
+def normal_knots(scores: np.ndarray) -> np.ndarray:
+    """[2, knots]: quantiles of the scores, and where they would lie on a normal distribution."""
+    rising = np.sort(scores)
+    knots = np.unique(np.quantile(rising, np.linspace(0, 1, _KNOTS), method="nearest"))
+    middles = (np.searchsorted(rising, knots) + np.searchsorted(rising, knots, "right")) / 2
+    return np.array([knots, ndtri(middles / len(rising))])
+
+
+def _as_normal(scores: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Scores beyond the training rows' keep their order, with little weight."""
+    beyond = scores - np.clip(scores, knots[0, 0], knots[0, -1])
+    return np.interp(scores, knots[0], knots[1]) + 1e-3 * np.arcsinh(beyond)
+
+
+class Ensemble:
+    """A logistic combiner of MaxProb, other formulas and learners, each on a normal scale.
+
+    A learner is trained once for each fold, and scores new rows by the mean of those copies.
+    Where the combination does not beat MaxProb out of fold, it is MaxProb.
     """
 
-    uses = TABULAR_OUTPUTS | {"groups"}
+    uses = TABULAR_OUTPUTS | {"groups", "scores"}
     _kinds: ClassVar[dict[str, type]] = {"trees": BoostedTrees, "logistic": Logistic}
 
     def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
         correct = both_outcomes(train)
         self._members: dict[str, FoldModels] = {}
         columns = [_starting_scores(train)]
-        for name, kind in self._kinds.items():
+        for name, kind in (self._kinds | _FORMULAS).items():
             try:
-                self._members[name], scores = out_of_fold(kind, train, validation, seed)
+                fit = _on_all_rows if name in _FORMULAS else out_of_fold
+                self._members[name], scores = fit(kind, train, validation, seed)
             except NotApplicable:
                 continue
             columns.append(scores)
-        if train.confidence is None and not self._members:
-            raise NotApplicable("it needs confidence, probabilities, logits or outputs")
-        table = np.column_stack(columns)
+        self._score_names = sorted(train.scores or ())
+        if train.confidence is None and not self._members and not self._score_names:
+            raise NotApplicable("it needs confidence, probabilities, logits, outputs or scores")
+        columns += self._ready_made(train)
+        self._knots = list(map(normal_knots, columns))
+        table = np.column_stack(list(map(_as_normal, columns, self._knots)))
         self._weights = shrunk_weights(table, correct)
-        if aurc(linear_scores(table, self._weights), correct) >= aurc(table[:, 0], correct):
-            self._members, self._weights = {}, np.array([1.0, 0.0])
+        if aurc(linear_scores(table, self._weights), correct) >= aurc(columns[0], correct):
+            self._members, self._score_names, self._knots = {}, [], []
+            self._weights = np.array([1.0, 0.0])
+
+    def _ready_made(self, rows: Predictions) -> list[np.ndarray]:
+        given = rows.scores or {}
+        return [
+            np.clip(given[name].astype(float), -_LARGEST, _LARGEST) for name in self._score_names
+        ]
 
     def score(self, rows: Predictions) -> np.ndarray:
         members = [models.score(rows) for models in self._members.values()]
-        return linear_scores(np.column_stack([_starting_scores(rows), *members]), self._weights)
+        columns = [_starting_scores(rows), *members, *self._ready_made(rows)]
+        if self._knots:
+            columns = list(map(_as_normal, columns, self._knots))
+        return linear_scores(np.column_stack(columns), self._weights)
 
     def state_dict(self) -> dict[str, Any]:
         counts = {name: len(models.copies) for name, models in self._members.items()}
-        state = {"weights": self._weights, "members": counts}
+        state = {"weights": self._weights, "members": counts, "score_names": self._score_names}
+        state["knots"] = [knots.tolist() for knots in self._knots]
         for name, models in self._members.items():
             state |= models.state_dict(name)
         return state
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        # Format 1 combined its learners' scores as they were.
+        self._knots = list(map(np.array, state.get("knots", ())))
+        self._score_names = state.get("score_names", [])
         self._weights, self._members = state["weights"], {}
         for name, count in state["members"].items():
             prefixes = [f"{name}/{index}" for index in range(count)]
-            self._members[name] = FoldModels.restored(self._kinds[name], prefixes, state)
+            kind = (self._kinds | _FORMULAS)[name]
+            self._members[name] = FoldModels.restored(kind, prefixes, state)

@@ -23,8 +23,21 @@ class InputsEnsemble(Ensemble):
     """Adds the features, and a second classifier that learns from right and wrong alone."""
 
     needs = frozenset({"inputs"})
-    uses = TABULAR_FIELDS | {"groups"}
+    uses = TABULAR_FIELDS | Ensemble.uses
     _kinds = Ensemble._kinds | {"classifier": SecondClassifier, "words": _WithoutEmbeddings}
+
+    def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
+        super().fit(train, validation, seed=seed)
+        self.notes = []
+        if classifiers := self._members.get("classifier"):
+            # Without labels, its accuracy shows only where the predictor's answer is the class.
+            known = validation if validation.labels is not None else validation[validation.correct]
+            accuracy = np.mean([copy.accuracy(known) for copy in classifiers.copies])
+            rows = "validation rows" + " that the predictor gets right" * (known is not validation)
+            self.notes = [
+                "Where it gains much, most of that comes from its second classifier, which is "
+                f"right on {accuracy:.1%} of {rows}."
+            ]
 
 
 class LabelsEnsemble(InputsEnsemble):

@@ -117,9 +117,9 @@ class SecondClassifier:
         return odds.clamp(-_LIMIT, _LIMIT).numpy()
 
     def accuracy(self, rows: Predictions) -> float:
-        return float(
-            (self._logits(rows).argmax(1) == self._numbered(field(rows, "labels"))).double().mean()
-        )
+        """Against the labels or, for rows without any, the predictor's answers."""
+        classes = field(rows, "predicted") if rows.labels is None else rows.labels
+        return float((self._logits(rows).argmax(1) == self._numbered(classes)).double().mean())
 
     def state_dict(self) -> dict[str, Any]:
         weights = {
