@@ -34,7 +34,7 @@ test: $(INSTALLED)
 	$(VENV)/bin/clang-format --dry-run --Werror csrc/* tests/losses/*.h tests/release/*.cpp
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -p no:benchmark
 
 # What is too slow for `make test`, or needs the network: packages, sanitizers, Dask, a real model.
 release-check: $(INSTALLED)
