@@ -10,6 +10,7 @@ from rejbench.evaluation.task_tables import ACCEPT_ALL
 from rejbench.report.document import Table
 from rejbench.report.tables import MISSING, TaskSummary
 
+_UNTRAINED = ("agreement", "overlap")
 _KINDS = {"certified": "certified_", "fitted": ""}  # of threshold, with their metrics' prefix
 _THRESHOLD_COLUMNS = [(kind, ["precision", "coverage", "labels"]) for kind in _KINDS]
 _THRESHOLD_KEY = (
@@ -25,8 +26,11 @@ def shifted_summaries(results: Results, source: TaskSummary) -> list[TaskSummary
 
 
 def reference_method(summary: TaskSummary) -> str:
-    """Whose thresholds stand for a task: the baseline's, unless that has none."""
-    return summary.baseline if summary.baseline != ACCEPT_ALL else list(summary.tracks)[1]
+    """Whose thresholds stand for a task: the baseline's or, if that has none, a plain score's."""
+    if summary.baseline != ACCEPT_ALL:
+        return summary.baseline
+    others = list(summary.tracks)[1:]
+    return next((name for name in others if name in _UNTRAINED), others[0])
 
 
 def threshold_cells(summary: TaskSummary, method: str) -> list[str]:
