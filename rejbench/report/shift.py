@@ -78,6 +78,7 @@ def _draw_task(axes: Axes, summaries: Sequence[TaskSummary]) -> None:
                 list(fitted.values()),
                 color=colour,
                 marker=MARKERS[(place + 1) % len(MARKERS)],
+                linestyle="-" if place < len(COLOURS) - 1 else ":",  # once the colours repeat
                 markersize=4,
                 # A leading space keeps matplotlib from hiding a name that starts with _.
                 label=f" {summary.test_set[:30] or 'source'}",

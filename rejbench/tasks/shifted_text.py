@@ -178,7 +178,8 @@ TASKS = {
     ),
     "clinc150": Task(
         f"150 intents, by {_HEAD}. Out-of-scope requests are novel. The official test rows are "
-        f"harder than the others, so even the source's guarantee is strained. Data: {_CLINC_CREDIT}.",
+        f"harder than the others, so even the source's guarantee is strained. Data: "
+        f"{_CLINC_CREDIT}.",
         _clinc150,
         listed("clinc150", "data_full.json"),
         SamplingSettings(),
