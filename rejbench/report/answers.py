@@ -42,7 +42,7 @@ def _stated_confidence(stated: Sequence[TaskSummary]) -> str:
 
 
 def _sampling(sampled: Sequence[TaskSummary]) -> str:
-    answer = "Is sampling worth its cost, of ten answers for one?"
+    answer = "Is sampling worth ten answers for one? Each best score is picked with hindsight."
     for own in sampled:
         methods = [method for method in _about(own).sampling_methods if method in own.tracks]
         best = min(methods, key=lambda method: own.mean(method, "aurc"))
@@ -52,17 +52,21 @@ def _sampling(sampled: Sequence[TaskSummary]) -> str:
             f"{own.mean(best, 'auroc'):.2f} against one answer's {own.mean(_OWN, 'auroc'):.2f}, "
             f"and changes aurc by {own.difference(best)[0]}."
         )
+        if own.verdict("ensemble") == "better":
+            answer += f" Combining both, ensemble reaches {own.mean('ensemble', 'auroc'):.2f}."
     return answer
 
 
 def _how_much(summaries: Sequence[TaskSummary]) -> str:
     coverages = {own.facts.name: _coverage(own, "certified_coverage") for own in summaries}
     falling = sorted(coverages, key=lambda name: -coverages[name])
+    fitted = sum(_coverage(own, "coverage") >= 0.1 for own in summaries)
     most = ", ".join(f"{coverages[name]:.0%} on {name}" for name in falling[:3])
     return (
         f"How much can each answer at {summaries[0].headline_target:.0%} precision? With a "
         f"certified threshold on its own confidence, at most {most}. On "
-        f"{sum(share < 0.01 for share in coverages.values())} of {len(coverages)} tasks, under 1%."
+        f"{sum(share < 0.01 for share in coverages.values())} of {len(coverages)} tasks, under 1%. "
+        f"A fitted threshold, which may miss, accepts a tenth or more on {fitted}."
     )
 
 
