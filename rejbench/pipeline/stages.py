@@ -70,4 +70,4 @@ def leaderboard(reports: Path) -> None:
     from rejbench.report.front_page import write_front_page
 
     write_front_page(reports)
-    say(f"Wrote {reports / 'leaderboard' / 'index.html'}")
+    say(f"Wrote {reports / 'leaderboard'}")

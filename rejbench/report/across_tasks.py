@@ -99,7 +99,7 @@ def gains_figure(gains: pd.DataFrame, baseline: str) -> Figure:
         axes.set_yticks(range(len(shown)), [f"{row.method} ({row.data_sets})" for _, row in shown])
         axes.set_ylim(len(shown) - 0.5, -0.5)
         axes.set_ylabel("method (data sets)")
-        is_cut = min(gains.gain.min(), *(row.low for _, row in shown)) < _LOWEST_SHOWN
+        is_cut = min([gains.gain.min(), *(row.low for _, row in shown)]) < _LOWEST_SHOWN
         axes.set_xlabel(
             f"gain in naurc over {baseline}" + f", cut at {_LOWEST_SHOWN}" * bool(is_cut)
         )

@@ -11,6 +11,7 @@ import pandas as pd
 from rejbench.errors import InputError, naming
 from rejbench.evaluation.results import Results
 from rejbench.paper.section import PaperSection
+from rejbench.progress import say
 from rejbench.report import formats
 from rejbench.report.content import Contents, contents
 from rejbench.report.document import Picture
@@ -23,6 +24,8 @@ from rejbench.storage.versions import check_format
 _MANIFEST = "report.json"
 _TABLES = ("summary.csv", "runs.csv", "comparisons.csv", "scores.csv", "tables.tex")
 _FIXED_NAMES = ("index.html", "README.md", "metrics.json", *_TABLES)
+# A folder that took a report before these were added must still take one.
+_EXTRAS = {"references.bib", "seconds.csv", "segments.csv", "losses.csv"}
 
 
 def _own_files(folder: Path) -> dict[str, str]:
@@ -73,9 +76,13 @@ def _write_files(folder: Path, files: Mapping[str, str | bytes], about: dict) ->
         manifest = {"format": "report", "version": 1, "files": names, "sha256": digests, **about}
         write(_MANIFEST, f"{json.dumps(manifest, indent=2)}\n".encode())
 
+    old = _own_files(folder)
+    for name in (files.keys() & _EXTRAS) - old.keys():
+        if (folder / name).exists():
+            say(f"note: {folder / name} is not rejbench's, so it is left as it is")
+            files = {other: content for other, content in files.items() if other != name}
     check_folder(folder, tuple(files))
     encoded = {name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
-    old = _own_files(folder)
     new = {name: hashlib.sha256(content).hexdigest() for name, content in encoded.items()}
     write_manifest(old, new)  # first, so that an interrupted report can be written over
     for name, content in encoded.items():

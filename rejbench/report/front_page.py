@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from rejbench.errors import InputError
 from rejbench.evaluation.across_tasks import (
     ALL,
+    COLUMNS,
     LEVEL,
     compared,
     leaderboard,
@@ -104,7 +104,7 @@ def _blocks(by_suite: dict[str, pd.DataFrame], counts: str) -> Iterator[Block]:
         yield from gain_tables(gains, _BASELINE, suite, folded=suite != ALL)
 
 
-def write_front_page(reports: Path) -> None:
+def _files(reports: Path) -> dict[str, bytes]:
     found = {name: reports / name / "summary.csv" for name in SUITES}
     ran = {
         name: pd.read_csv(path, usecols=["task", "method"])
@@ -112,8 +112,13 @@ def write_front_page(reports: Path) -> None:
         if path.exists()
     }
     by_suite = {name: _read_gains(reports / name) for name, pairs in ran.items() if len(pairs)}
-    if not any(map(len, by_suite.values())):
-        raise InputError(f"no suite in {reports} has results for {_BASELINE}")
+    by_suite = {name: gains for name, gains in by_suite.items() if len(gains)}
+    if not by_suite:
+        note = f"No suite has results for {_BASELINE}, so there is no leaderboard.\n"
+        return {
+            "leaderboard.csv": f"{','.join(COLUMNS)}\n".encode(),
+            "leaderboard/README.md": note.encode(),
+        }
     pairs = pd.concat(ran.values())
     counts = (
         f"{pairs.task.nunique()} tasks on {pairs.task.map(data_set_of).nunique()} data sets, and "
@@ -128,7 +133,10 @@ def write_front_page(reports: Path) -> None:
         "leaderboard/README.md": f"{formats.markdown(blocks)}\nThe suites: {links}.\n".encode(),
         "leaderboard/index.html": formats.html(blocks).encode(),
     }
-    files |= {f"leaderboard/{b.path}": b.png for b in blocks if isinstance(b, Picture)}
-    for name, content in files.items():
+    return files | {f"leaderboard/{b.path}": b.png for b in blocks if isinstance(b, Picture)}
+
+
+def write_front_page(reports: Path) -> None:
+    for name, content in _files(reports).items():
         with replacing(reports / name) as draft:
             draft.write_bytes(content)

@@ -52,6 +52,7 @@ def test_what_is_shipped(packages):
     with tarfile.open(packages[0]) as source, zipfile.ZipFile(packages[1]) as wheel:
         sources, built = [name.partition("/")[2] for name in source.getnames()], wheel.namelist()
     assert {"rejbench/py.typed", "rejbench/_C.pyi", "rejbench/report/page.html"} <= set(built)
+    assert {"rejbench/tasks/catalogue.json", "rejbench/report/references.bib"} <= set(built)
     assert "CITATION.cff" in sources and any(name.endswith("/CITATION.cff") for name in built)
     assert not [name for name in sources if name.startswith(("data/", "text/data/", ".dvc/cache"))]
 

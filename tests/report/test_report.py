@@ -55,10 +55,10 @@ def test_only_our_own_files_are_replaced(comparison, tmp_path):
         comparison.write(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["README.md"]
 
-    (tmp_path / "README.md").rename(tmp_path / "notes.md")
+    (tmp_path / "README.md").rename(tmp_path / "references.bib")
     comparison.write(tmp_path)
     compare(classifier_rows(), methods=["maxprob"]).write(tmp_path)
-    assert (tmp_path / "notes.md").read_text() == "mine"
+    assert (tmp_path / "references.bib").read_text() == "mine"
     assert [path.name for path in (tmp_path / "figures").iterdir()] == ["rows.png"]
 
 
