@@ -9,6 +9,7 @@ from rejbench.evaluation.results import Results
 from rejbench.paper.section import PaperSection
 from rejbench.report.answers import answer_blocks
 from rejbench.report.document import Block, Heading, Paragraph, Picture, Verbatim
+from rejbench.report.language_models import language_model_blocks
 from rejbench.report.losses import loss_blocks
 from rejbench.report.overview import overview
 from rejbench.report.paper_section import paper_blocks
@@ -136,6 +137,7 @@ def _opening(
     yield from answer_blocks(sources)
     if len(results.losses) and paper is None and not shifted:
         yield from loss_blocks(results.losses, {own.facts.name: own for own in sources})
+    yield from language_model_blocks(sources)
     yield from overview(results, sources)
     if paper is not None:
         yield from paper_blocks(paper)
