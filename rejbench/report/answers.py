@@ -29,8 +29,8 @@ def _stated_confidence(stated: Sequence[TaskSummary]) -> str:
         f"Can stated confidence be trusted? Of {len(stated)} models, {np.sum(excess > 0)} state "
         f"more than their accuracy: the excess is {excess.min():+.0%} to {excess.max():+.0%}. As a "
         f"ranking it has an auroc of {min(aurocs):.2f} to {max(aurocs):.2f}, where 0.5 is chance, "
-        f"and {certified} can certify even 1% of their answers at {stated[0].headline_target:.0%} "
-        "precision."
+        f"and {certified or 'none'} can certify even 1% of their answers at "
+        f"{stated[0].headline_target:.0%} precision."
     )
     for own in stated:
         if TOKEN_CONFIDENCE in own.tracks:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -59,14 +60,23 @@ def _fitted_points(summary: TaskSummary, method: str) -> pd.DataFrame:
     return pd.DataFrame({"x": [1.0], "xerr": 0.0, "y": summary.facts.accuracy, "yerr": 0.0})
 
 
-def _draw(axes: Axes, points: pd.DataFrame, colour: str, marker: str) -> None:
+def _line_style(place: int) -> dict[str, Any]:
+    """The first two lines are heavier, so that they show under a method that ranks alike."""
+    weight = (2.6, 1.8, 1)[min(place, 2)]
+    return {
+        "color": COLOURS[place],
+        "marker": MARKERS[place],
+        "linewidth": 1.4 * weight,
+        "markersize": 4 + 2 * weight,
+    }
+
+
+def _draw(axes: Axes, points: pd.DataFrame, style: dict[str, Any]) -> None:
     if points.empty:
         return
     bars = {name: values.to_numpy() for name, values in points.items()}
-    axes.errorbar(**bars, fmt="none", ecolor=colour, elinewidth=1, capsize=2, alpha=0.55)
-    sns.lineplot(
-        points, x="x", y="y", color=colour, marker=marker, sort=False, estimator=None, ax=axes
-    )
+    axes.errorbar(**bars, fmt="none", ecolor=style["color"], elinewidth=1, capsize=2, alpha=0.55)
+    sns.lineplot(points, x="x", y="y", sort=False, estimator=None, ax=axes, **style)
 
 
 def featured(summary: TaskSummary) -> list[str]:
@@ -93,7 +103,7 @@ def precision_coverage_figure(summary: TaskSummary, methods: Sequence[str]) -> F
     fitted = {method: _fitted_points(summary, method) for method in methods}
     by_cost = {method: _points(summary, method, "cost") for method in fitted}
     drawn = [method for method in fitted if len(fitted[method]) or len(by_cost[method])]
-    styles = dict(zip(drawn, zip(COLOURS, MARKERS, strict=True), strict=False))
+    styles = {method: _line_style(place) for place, method in enumerate(drawn[: len(MARKERS)])}
     titles = ["thresholds fitted on calibration"]
     if any(len(by_cost[method]) for method in styles):
         titles.append("as in the paper: threshold 0 where trained for a cost")
@@ -101,11 +111,9 @@ def precision_coverage_figure(summary: TaskSummary, methods: Sequence[str]) -> F
         figure = Figure(figsize=(2 + 4.5 * len(titles), 4.8), layout="constrained")
         panels = figure.subplots(1, len(titles), sharex=True, sharey=True, squeeze=False)[0]
         for method, style in styles.items():
-            _draw(panels[0], fitted[method], *style)
+            _draw(panels[0], fitted[method], style)
             if len(panels) > 1 and (len(by_cost[method]) or method in _PAPERS):
-                _draw(
-                    panels[1], by_cost[method] if len(by_cost[method]) else fitted[method], *style
-                )
+                _draw(panels[1], by_cost[method] if len(by_cost[method]) else fitted[method], style)
 
         accuracy = summary.facts.accuracy
         left = max(0.0, min(panels[0].get_xlim()[0], accuracy - 0.05))
@@ -117,7 +125,7 @@ def precision_coverage_figure(summary: TaskSummary, methods: Sequence[str]) -> F
             (everything,) = axes.plot(1, accuracy, "x", color="0.3", markersize=9, zorder=3)
             axes.set(title=title, xlabel="coverage", ylabel="precision")
             axes.set(xlim=(left, 1.01), ylim=(bottom, 1 + (1 - bottom) * 0.04))
-        lines = [mpl.lines.Line2D([], [], color=c, marker=m) for c, m in styles.values()]
+        lines = [mpl.lines.Line2D([], [], **style) for style in styles.values()]
         figure.legend(
             [*lines, everything, limit_line],
             [f" {name}" for name in (*styles, ACCEPT_ALL, "theoretical limit")],
