@@ -68,8 +68,10 @@ class Comparison:
     [['logistic', 'accept-all']]
     """
 
-    def __init__(self, results: Results, tasks: Sequence[ScoredTask]) -> None:
-        self._results, self._tasks = results, tasks
+    def __init__(
+        self, results: Results, tasks: Sequence[ScoredTask], entering: Sequence[str] = ()
+    ) -> None:
+        self._results, self._tasks, self._entering = results, tasks, entering
         self.summary: pd.DataFrame = results.summary
         self.runs: pd.DataFrame = results.runs
         self.comparisons: pd.DataFrame = results.comparisons
@@ -109,7 +111,7 @@ class Comparison:
         >>> table.shape, "textbf" in table.to_latex()
         ((2, 1), True)
         """
-        from rejbench.report.paper_table import metric_table
+        from rejbench.report.metric_table import metric_table
 
         return metric_table(self._results, metric, target, test_set)
 
@@ -140,9 +142,9 @@ class Comparison:
         >>> from rejbench import compare
         >>> compare(tasks=["digits"], methods=["energy"]).plot().savefig("risk.pdf")
         """
-        from rejbench.report.paper_figures import paper_figure
+        from rejbench.report.figure_choice import chosen_figure
 
-        return paper_figure(self._results, self._tasks, task, kind, methods)
+        return chosen_figure(self._results, self._tasks, task, kind, methods)
 
     def write(self, folder: str | PathLike) -> None:
         """Write the full report, with its references. No file that we did not write is replaced.
@@ -411,4 +413,5 @@ def run_comparison(request: Request, pool: Pool) -> Comparison:
     results = evaluate(scored, not_run, baseline, suite.protocol, pool)
     for message in reasons + [f"{m} failed on {t}:\n{trace}" for t, m, trace in results.failures]:
         say(message)
-    return Comparison(results, scored)
+    entering = [own.name for own in methods[1:] if own.is_users and own.name not in score_names]
+    return Comparison(results, scored, entering)

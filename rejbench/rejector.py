@@ -14,7 +14,7 @@ from rejbench.deploy.calibration import calibrate
 from rejbench.deploy.choice import Fitted, fit_and_choose
 from rejbench.deploy.description import fitted_precision
 from rejbench.deploy.drift import Reference
-from rejbench.deploy.goal import Goal
+from rejbench.deploy.goal import GOAL_SETTINGS, Goal
 from rejbench.deploy.origins import origin_of, restore_method, why_unsavable
 from rejbench.deploy.schema import Schema, class_names
 from rejbench.deploy.strata import as_fitted, row_thresholds, strata_of
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
     from rejbench.text.embeddings import FrozenEncoder
 
 _FEWEST_ROWS = 10
-_GOAL = ("precision", "coverage", "cost", "confidence_level", "by")
 _LEAST_AUDIT_LEVEL = 0.95
 
 
@@ -176,7 +175,7 @@ class Rejector:
     def _fit_on_device(
         self, data: Any, options: ColumnOptions, must_save: bool, fewest_rows: int
     ) -> "Rejector":
-        goal = Goal(**{name: getattr(self, name) for name in _GOAL})
+        goal = Goal(**{name: getattr(self, name) for name in GOAL_SETTINGS})
         name, reading = _name_of(data), read_rows(data, options)
         announce(name, reading)
         rows, score_names = reading.rows, list(reading.rows.scores or ())
@@ -450,7 +449,7 @@ class Rejector:
         rejector._schema = Schema(**header["schema"])
         rejector.method_, rejector.promise_ = header["method"], header["promise"]
         rejector.coverage_, rejector.precision_ = header["coverage"], fitted_precision(header)
-        rejector._goal = Goal(**{name: getattr(rejector, name) for name in _GOAL})
+        rejector._goal = Goal(**{name: getattr(rejector, name) for name in GOAL_SETTINGS})
         if rejector.by:
             rejector.threshold_ = {name: float(own) for name, own in header["thresholds"]}
         else:

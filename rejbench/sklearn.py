@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
+from rejbench.deploy.goal import GOAL_SETTINGS
 from rejbench.errors import InputError
 from rejbench.fields import UNKNOWN_CLASS
 from rejbench.predictions import Predictions, with_fields
@@ -118,8 +119,8 @@ class RejectingClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         array([0, 1, 2])
         """
         seed = int(check_random_state(self.random_state).randint(2**31))
-        goal = ("precision", "coverage", "cost", "confidence_level", "by")
-        rejector = Rejector(self.method, **{name: getattr(self, name) for name in goal}, seed=seed)
+        goal = {name: getattr(self, name) for name in GOAL_SETTINGS}
+        rejector = Rejector(self.method, **goal, seed=seed)
         if rejector.by == "segments":
             raise InputError("X has no segments: use by='predicted', or Rejector itself")
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")

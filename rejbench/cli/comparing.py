@@ -134,8 +134,7 @@ def compare(
         request = Request(rows, chosen, methods, baseline, options, encoder, force)
         comparison = run_comparison(request, pool)
     results = comparison._results
-    entering = [reference.rpartition(":")[2] for reference in method or () if ":" in reference]
-    print(terminal_report(results, entering, brief=bool(suite)))
+    print(terminal_report(results, comparison._entering, brief=bool(suite)))
     if results.summary.empty and not results.failures:
         raise InputError("no method applies to these rows")
     comparison.write(out)

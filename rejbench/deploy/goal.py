@@ -1,6 +1,6 @@
 """What a user asks of a threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from rejbench.errors import InputError
 
@@ -40,3 +40,6 @@ class Goal:
     @property
     def risk(self) -> float | None:
         return None if self.confidence_level is None else 1 - self.confidence_level
+
+
+GOAL_SETTINGS = tuple(field.name for field in fields(Goal))

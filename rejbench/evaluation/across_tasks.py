@@ -25,7 +25,7 @@ def task_gains(
     """A row for each method on each task where the baseline ran, on its ordinary test rows."""
 
     def ordinary(table: pd.DataFrame) -> pd.DataFrame:
-        if "test_set" not in table:  # as in a report of the first release
+        if "test_set" not in table:  # a report of format 1 may lack it
             return table
         return table[table.test_set.isna() | (table.test_set == "")]
 
@@ -33,7 +33,8 @@ def task_gains(
     table = values[["task", "method", "track"]].assign(naurc=values["mean"])
     of_baseline = table[table.method == baseline].set_index("task").naurc
     table = table.assign(gain=table.task.map(of_baseline) - table.naurc).dropna(subset="gain")
-    verdicts = ordinary(comparisons)[["task", "method", "difference", "corrected_p"]]
+    verdicts = ordinary(comparisons[comparisons.baseline == baseline])
+    verdicts = verdicts[["task", "method", "difference", "corrected_p"]]
     table = table.merge(verdicts, how="left").merge(seconds, how="left")
     is_clear = table.pop("corrected_p").astype(float) <= 1 - LEVEL
     return table.assign(clear=-np.sign(table.pop("difference").astype(float)).where(is_clear, 0))

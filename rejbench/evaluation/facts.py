@@ -19,7 +19,7 @@ from rejbench.fields import PARTS
 from rejbench.methods.interface import TRACKS
 from rejbench.metrics import aurc, coverage_limit
 from rejbench.runner.scoring import ScoredTask
-from rejbench.scores import MethodResult, RunScores
+from rejbench.scores import NOT_APPLICABLE, MethodResult, RunScores
 from rejbench.settings import EvaluationSettings
 from rejbench.splits import Split, has_official_test
 from rejbench.tasks.task import Task
@@ -57,6 +57,15 @@ class TaskFacts:
     @property
     def is_ranked(self) -> bool:
         return self.built_in is None or self.built_in.ranked
+
+    @property
+    def not_applicable(self) -> dict[str, list[str]]:
+        """The methods, by reason."""
+        methods: dict[str, list[str]] = {}
+        for method, (problem, reason) in self.problems.items():
+            if problem == NOT_APPLICABLE:
+                methods.setdefault(reason, []).append(method)
+        return methods
 
 
 def _accepting_all(splits: Sequence[Split]) -> MethodResult:

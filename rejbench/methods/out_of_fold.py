@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rejbench.errors import NotApplicable
 from rejbench.methods.interface import fields_for
 from rejbench.methods.sharing import shared
 from rejbench.predictions import Predictions
@@ -40,6 +41,9 @@ def out_of_fold(
     kind: type, train: Predictions, validation: Predictions, seed: int
 ) -> tuple[FoldModels, np.ndarray]:
     """The fitted copies, and each training row's score from the copy that did not see it."""
+
+    if len(np.unique(group_numbers(train))) < _FOLDS:
+        raise NotApplicable(f"it needs training rows of at least {_FOLDS} groups")
 
     def fit() -> tuple[FoldModels, np.ndarray]:
         everything, rng = np.arange(len(train)), np.random.default_rng(seed)

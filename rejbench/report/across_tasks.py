@@ -39,7 +39,9 @@ def gain_tables(
     gains: pd.DataFrame, baseline: str, title: str, folded: bool = False
 ) -> Iterator[Table]:
     for track in (track for track in TRACKS if (gains.track == track).any()):
-        rows, counts = [], gains[gains.track == track].groupby("method").clear
+        # A task that is in two suites counts once.
+        by_task = gains[gains.track == track].groupby(["method", "task"]).clear.mean()
+        rows, counts = [], by_task.groupby("method")
         better, worse = counts.agg(lambda c: (c > 0).sum()), counts.agg(lambda c: (c < 0).sum())
         for table in ordered_lists(gains, track, baseline):
             for place, row in enumerate(table.itertuples()):

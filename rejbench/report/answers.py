@@ -88,7 +88,7 @@ def answer_blocks(all_summaries: Sequence[TaskSummary]) -> Iterator[Block]:
     summaries = [
         own
         for own in all_summaries
-        if own.facts.built_in and own.facts.built_in.answers and _OWN in own.tracks
+        if own.facts.built_in and own.facts.built_in.answers and own.tracks and own.baseline == _OWN
     ]
     if not summaries:
         return

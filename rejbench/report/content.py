@@ -60,14 +60,11 @@ def _task_blocks(summary: TaskSummary, shifted: list[TaskSummary], stem: str) ->
     # Those on automatic labels open the report.
     if notes := [note for note in facts.row_notes if not is_on_automatic_labels(note)]:
         yield Paragraph(" ".join(notes))
-    not_applicable: dict[str, list[str]] = {}
     for method, (problem, reason) in facts.problems.items():
         if problem == FAILED:
             yield Paragraph(f"{method} failed:", warning=True)
             yield Verbatim(reason)
-        else:
-            not_applicable.setdefault(reason, []).append(method)
-    if not_applicable:
+    if not_applicable := facts.not_applicable:
         listed = (f"{', '.join(methods)} ({reason})" for reason, methods in not_applicable.items())
         yield Paragraph(f"Not applicable: {'; '.join(listed)}.")
     if facts.notes:

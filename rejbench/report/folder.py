@@ -24,7 +24,7 @@ from rejbench.storage.versions import check_format
 _MANIFEST = "report.json"
 _TABLES = ("summary.csv", "runs.csv", "comparisons.csv", "scores.csv", "tables.tex")
 _FIXED_NAMES = ("index.html", "README.md", "metrics.json", *_TABLES)
-# A folder that took a report before these were added must still take one.
+# A user's own file with one of these names is left alone, and does not stop the report.
 _EXTRAS = {"references.bib", "seconds.csv", "segments.csv", "losses.csv"}
 
 

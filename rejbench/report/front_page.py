@@ -22,6 +22,7 @@ from rejbench.report.document import Block, Heading, Paragraph, Picture, Table
 from rejbench.report.plots import png
 from rejbench.report.tables import p_text
 from rejbench.storage.atomic import replacing
+from rejbench.tasks.llm import TOKEN_CONFIDENCE
 from rejbench.tasks.registry import TASKS, data_set_of
 from rejbench.tasks.suites import SUITES
 
@@ -43,9 +44,8 @@ def _read_gains(folder: Path) -> pd.DataFrame:
 def _situations(gains: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """By what a user has: the tasks that have it, and the methods that need no more."""
     has = {kind: gains.task.isin(gains.task[gains.method == sign]) for kind, sign in _SIGNS.items()}
-    has_more = gains.task.isin(
-        gains.task[(gains.track != TRACKS[0]) | ~gains.method.isin(BUILT_IN)]
-    )
+    is_published = gains.method.str.startswith("published-") | (gains.method == TOKEN_CONFIDENCE)
+    has_more = gains.task.isin(gains.task[(gains.track != TRACKS[0]) | is_published])
     on_outputs = gains.track == TRACKS[0]
     return {
         "only a confidence": gains[~(has_more | has["logits"] | has["text"])],
@@ -62,7 +62,7 @@ def _advice(gains: pd.DataFrame) -> Table:
             continue
         table = compared(own[own.method.isin(on_the_same_tasks(own)[0])], _BASELINE)
         for best in table[table.method != _BASELINE].head(1).itertuples():
-            use = best.method if best.low > 0 else _BASELINE
+            use = best.method if best.gain > 0 and best.corrected_p <= 1 - LEVEL else _BASELINE
             rows.append(
                 [
                     situation,
@@ -77,8 +77,9 @@ def _advice(gains: pd.DataFrame) -> Table:
     return Table(
         "What to use",
         f"Among the methods that ran on every task of that kind. Use {_BASELINE} unless the best "
-        f"other's {LEVEL:.0%} interval lies above 0. It was picked with hindsight, which only p "
-        "allows for. Your own rows may differ, and rejbench compare will show it.",
+        f"other gains with a p of at most {1 - LEVEL:g}. That method was picked with hindsight, "
+        "which p allows for and the interval does not. Your own rows may differ, and rejbench "
+        "compare will show it.",
         [(heading, []) for heading in headings],
         rows,
         text_columns=3,

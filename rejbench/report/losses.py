@@ -1,22 +1,17 @@
 """Whether the surrogate beats cross-entropy on text."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import pandas as pd
 
 from rejbench.report.document import Block, Paragraph, Table
-from rejbench.report.tables import TaskSummary, interval_text, p_text
+from rejbench.report.tables import TaskSummary, interval_text, p_text, verdict
 
 
 def loss_blocks(losses: pd.DataFrame, summaries: Mapping[str, TaskSummary]) -> Iterator[Block]:
     first = next(iter(summaries.values()))
-
-    def verdict(row: Any) -> str:
-        return "" if row.corrected_p > first.risk else "better" if row.difference < 0 else "worse"
-
     rows = sorted(losses.itertuples(), key=lambda row: row.method == "surrogate")
-    verdicts = list(map(verdict, rows))
+    verdicts = [verdict(row, first.risk) for row in rows]
     yield Paragraph(
         f"Does the surrogate beat cross-entropy on text? In {len(rows)} paired comparisons, it is "
         f"clearly better in {verdicts.count('better')} and clearly worse in "
@@ -36,9 +31,9 @@ def loss_blocks(losses: pd.DataFrame, summaries: Mapping[str, TaskSummary]) -> I
             [
                 *(row.task, row.method),
                 *(summaries[row.task].text(own, "auroc") for own in (row.method, row.baseline)),
-                *(interval_text(row), f"{p_text(row.corrected_p)} {verdict(row)}".strip()),
+                *(interval_text(row), f"{p_text(row.corrected_p)} {said}".strip()),
             ]
-            for row in rows
+            for row, said in zip(rows, verdicts, strict=True)
         ],
         text_columns=2,
     )

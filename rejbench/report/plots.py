@@ -17,10 +17,10 @@ from rejbench.evaluation.task_tables import ACCEPT_ALL
 from rejbench.methods.interface import TRACKS
 from rejbench.methods.registry import BUILT_IN
 from rejbench.report.tables import TaskSummary
+from rejbench.tasks.suites import PAPERS_METHODS
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers differ as well.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
-_PAPERS = ("maxprob", "cross-entropy", "cost-sensitive", "surrogate")
 MARKERS = "os^DvPX"
 STYLE = {
     **sns.axes_style("whitegrid"),
@@ -80,12 +80,12 @@ def _draw(axes: Axes, points: pd.DataFrame, style: dict[str, Any]) -> None:
 
 
 def featured(summary: TaskSummary) -> list[str]:
-    """Curves stay legible only if few. After the first two, results play no part in the choice."""
+    """The methods in the order that figures take them. Only the leader goes by its results."""
     own = [method for method in summary.tracks if method not in BUILT_IN]
     first = (
         summary.baseline,
         summary.leader,
-        *_PAPERS,
+        *PAPERS_METHODS,
         *own,
         "agreement",
         "overlap",
@@ -112,7 +112,7 @@ def precision_coverage_figure(summary: TaskSummary, methods: Sequence[str]) -> F
         panels = figure.subplots(1, len(titles), sharex=True, sharey=True, squeeze=False)[0]
         for method, style in styles.items():
             _draw(panels[0], fitted[method], style)
-            if len(panels) > 1 and (len(by_cost[method]) or method in _PAPERS):
+            if len(panels) > 1 and (len(by_cost[method]) or method in PAPERS_METHODS):
                 _draw(panels[1], by_cost[method] if len(by_cost[method]) else fitted[method], style)
 
         accuracy = summary.facts.accuracy

@@ -31,6 +31,13 @@ def p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def verdict(row: Any, risk: float) -> str:
+    """Of a row of comparisons: better or worse where that survives the correction, else empty."""
+    if row.corrected_p > risk:
+        return ""
+    return "better" if row.difference < 0 else "worse"
+
+
 class TaskSummary:
     """The summary's rows for one task's ordinary test rows, or one of its test sets."""
 
@@ -41,6 +48,7 @@ class TaskSummary:
         self.facts, self.test_set = facts, test_set
         self.level = f"{results.protocol.evaluation.confidence_level * 100:g}%"
         self.risk = 1 - results.protocol.evaluation.confidence_level
+        self._targets = results.protocol.evaluation.targets
         self.frame, self.comparisons = own(results.summary), own(results.comparisons)
         self.segments = results.segments[results.segments.task == facts.name]
         self._comparisons = {row.method: row for row in self.comparisons.itertuples()}
@@ -74,7 +82,8 @@ class TaskSummary:
 
     @property
     def headline_target(self) -> float:
-        return min(self.facts.limits, key=lambda target: abs(target - _HEADLINE_PRECISION))
+        """One that every task has, so that they can share a table."""
+        return min(self._targets, key=lambda target: abs(target - _HEADLINE_PRECISION))
 
     @property
     def novelty_metrics(self) -> list[str]:
@@ -108,11 +117,9 @@ class TaskSummary:
         return self.text(method, metric, target=target) + " †" * missed
 
     def verdict(self, method: str) -> str:
-        """Against the baseline: better or worse where that survives the correction, else empty."""
+        """Against the baseline."""
         row = self._comparisons.get(method)
-        if row is None or row.corrected_p > self.risk:
-            return ""
-        return "better" if row.difference < 0 else "worse"
+        return "" if row is None else verdict(row, self.risk)
 
     def difference(self, method: str) -> list[str]:
         """The difference with its interval, and the corrected p."""

@@ -10,7 +10,6 @@ from rejbench.report.across_tasks import entry_lines, gain_tables
 from rejbench.report.segments import worst_segments_table
 from rejbench.report.shift_tables import shifted_set_table, shifted_summaries
 from rejbench.report.tables import TaskSummary, ranking_table
-from rejbench.scores import FAILED
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:
@@ -61,11 +60,8 @@ def _one_task(results: Results, facts: TaskFacts) -> list[str]:
     lines += _task_lines(summary) if summary.tracks else []
     for shifted in shifted_summaries(results, summary):
         lines += _shifted_lines(shifted)
-    not_applicable: dict[str, list[str]] = {}
-    for method, (problem, reason) in facts.problems.items():
-        if problem != FAILED:
-            not_applicable.setdefault(reason, []).append(method)
-    lines += [f"{', '.join(own)}: not applicable: {why}" for why, own in not_applicable.items()]
+    for reason, methods in facts.not_applicable.items():
+        lines.append(f"{', '.join(methods)}: not applicable: {reason}")
     return [*lines, *facts.row_notes, *facts.notes]
 
 

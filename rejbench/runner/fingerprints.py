@@ -13,7 +13,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
@@ -23,13 +23,12 @@ import numpy as np
 
 from rejbench.arrays import as_array
 from rejbench.methods.registry import BUILT_IN_MODULES
-from rejbench.runner.modules import is_users, library_digest, users_sources
+from rejbench.runner.modules import CACHED_FUNCTION, is_users, library_digest, users_sources
 from rejbench.storage.code import code_digest, edited_since_loading, imported_by, is_ours
 from rejbench.storage.digests import array_digest, digest, file_digest
 
 _REGISTRY = "rejbench.methods.registry"
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
-_CACHED_FUNCTION: Any = type(lru_cache(print))
 _CLASS_BOOKKEEPING = {
     "__annotations__",
     "__dataclass_fields__",
@@ -195,7 +194,7 @@ class _Walk:
             return [thing.fget, thing.fset]
         if isinstance(thing, cached_property):
             return [thing.func]
-        if isinstance(thing, (staticmethod, classmethod, _CACHED_FUNCTION)):
+        if isinstance(thing, (staticmethod, classmethod, CACHED_FUNCTION)):
             return [thing.__wrapped__]
         if "torch" in sys.modules and isinstance(thing, sys.modules["torch"].Tensor):
             return [type(thing), str(thing.dtype), thing.requires_grad, as_array(thing)]

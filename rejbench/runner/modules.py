@@ -2,7 +2,7 @@
 
 import sys
 import sysconfig
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from rejbench.storage.code import is_ours, parse_source
 from rejbench.storage.digests import digest
 
+CACHED_FUNCTION: Any = type(lru_cache(print))
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 

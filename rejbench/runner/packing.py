@@ -13,10 +13,8 @@ import cloudpickle
 
 from rejbench.methods.interface import Method
 from rejbench.methods.loading import NamedMethod
-from rejbench.runner.modules import is_users
+from rejbench.runner.modules import CACHED_FUNCTION, is_users
 from rejbench.settings import Costs, NetworkSettings
-
-_CACHED: Any = type(lru_cache(print))
 
 
 def _users_modules() -> list[ModuleType]:
@@ -48,7 +46,7 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         if type(thing) is cached_property:
             return cached_property, (thing.func,), {"attrname": thing.attrname}
-        by_value = type(thing) is _CACHED and thing.__module__ in {
+        by_value = type(thing) is CACHED_FUNCTION and thing.__module__ in {
             "__main__",
             *cloudpickle.list_registry_pickle_by_value(),
         }

@@ -12,7 +12,6 @@ import pandas as pd
 from rejbench.predictions import Predictions
 from rejbench.settings import PredictorSettings
 from rejbench.tasks.catalogue import listed
-from rejbench.tasks.sources import SourceFile
 from rejbench.tasks.task import Task
 from rejbench.words import words
 
@@ -94,11 +93,6 @@ def _evouna(system: str, paths: list[Path], settings: PredictorSettings) -> Pred
     )
 
 
-def _source(folder: str, repository: str, path: str, sha256: str) -> SourceFile:
-    url = f"https://raw.githubusercontent.com/{repository}/{path}"
-    return SourceFile(f"{folder}/{Path(path).name}", url, f"sha256:{sha256}")
-
-
 MLQE = {
     pair: Task(
         f"{languages} machine translations with their token log-probabilities. People scored each "
@@ -110,41 +104,23 @@ MLQE = {
     )
     for pair, languages in _LANGUAGE_PAIRS.items()
 }
-_BEGIN_FILES = tuple(
-    _source(
-        "begin",
-        "google/BEGIN-dataset/6e65f0d5a1ed1b9574643a7640ff1678d4e979b5",
-        f"wow/begin_{part}_wow.tsv",
-        sha256,
-    )
-    for part, sha256 in (
-        ("dev", "2ebfc95a1ff267e12dcce3250da4d158e1811c62e9e1a0d56f110efc9ace0178"),
-        ("test", "d5c106a42042c3abd481563f1157e07c95c107dbcdf67f23564d874e8a4d6e7e"),
-    )
-)
 BEGIN = {
     name: Task(
         f"{title}'s dialogue responses, right where people judged them fully attributable to the "
         "source passage, which is the input. Rows are grouped by passage, and have no confidence. "
         "Data: BEGIN, Dziri et al., CC BY 4.0.",
         partial(_begin, name),
-        _BEGIN_FILES,
+        listed("begin", "begin_dev_wow.tsv", "begin_test_wow.tsv"),
     )
     for name, title in _GENERATORS.items()
 }
-_EVOUNA_FILE = _source(
-    "evouna",
-    "wangcunxiang/QA-Eval/90007d39d4ef0720984f80d56a586c66d6241e70",
-    "EVOUNA/NQ.json",
-    "617c7fd95fe4177f39e2304c943cc0abbdbf539bc8a4fb61aeaef255bed503a1",
-)
 EVOUNA_NQ = {
     name: Task(
         f"{title}'s answers to Natural Questions, judged by people, with four other systems' "
         "answers as alternatives. Improper questions and missing answers are dropped. There is no "
         "confidence. Data: EVOUNA, Wang et al., Apache-2.0.",
         partial(_evouna, name),
-        (_EVOUNA_FILE,),
+        listed("evouna", "NQ.json"),
     )
     for name, title in _SYSTEMS.items()
 }

@@ -10,7 +10,7 @@ from rejbench.tasks import llm, shifted_images, shifted_text, stored_classifiers
 from rejbench.tasks.registry import get_tasks
 from rejbench.tasks.task import Task
 
-_PAPERS_METHODS = ("maxprob", "cross-entropy", "cost-sensitive", "surrogate")
+PAPERS_METHODS = ("maxprob", "cross-entropy", "cost-sensitive", "surrogate")
 _OF_LOGITS = ("entropy", "margin", "doctor", "max-logit", "energy", "temperature", "pnorm", "rel-u")
 _OF_SAMPLES = ("sample-mean", "sample-entropy", "mutual-information")
 _OF_DISTANCES = ("trust-score", "mahalanobis", "relative-mahalanobis", "knn", "vim", "sirc")
@@ -40,7 +40,7 @@ SUITES = {
             ["fashion-mnist", "kmnist", "kmnist-10k", "cifar10", "imdb", "digits", "mlqe-ro-en"]
         ),
         (
-            *_PAPERS_METHODS,
+            *PAPERS_METHODS,
             *_OF_LOGITS,
             *("mean-logprob", "min-logprob"),
             *_OF_DISTANCES,
@@ -54,7 +54,7 @@ SUITES = {
         | _with_encoder(hub_models.MULTILINGUAL_MINILM, "mlqe-ro-en")
         | get_tasks(["squad-flan-t5"]),
         (
-            *_PAPERS_METHODS,
+            *PAPERS_METHODS,
             *("mean-logprob", "min-logprob", "agreement", "overlap"),
             *("logistic", "boosted-trees", "ensemble", "ensemble-inputs"),
         ),
@@ -76,7 +76,7 @@ SUITES = {
         ("maxprob", *_OF_LOGITS, *_OF_SAMPLES, "logistic", "boosted-trees", "ensemble"),
         # On ImageNet's 50,000 confidences, the networks would take most of the suite's time.
         slow_methods={
-            name: _PAPERS_METHODS[1:]
+            name: PAPERS_METHODS[1:]
             for name in stored_classifiers.TASKS
             if not name.startswith("imagenet")
         },
@@ -93,7 +93,7 @@ SUITES = {
         "Pretrained predictors, tested on shifted and novel rows. It downloads small models.",
         shifted_text.TASKS | shifted_images.TASKS,
         (
-            *_PAPERS_METHODS,
+            *PAPERS_METHODS,
             *_OF_LOGITS,
             *_OF_SAMPLES,
             *_OF_DISTANCES,

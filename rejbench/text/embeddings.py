@@ -10,15 +10,14 @@ from rejbench.predictions import Predictions, field, has_text_inputs, with_field
 from rejbench.storage.code import code_digest
 from rejbench.storage.digests import digest
 from rejbench.text.encoder import Encoder, Tokens, truncation_notes
+from rejbench.text.models import MAX_TOKENS
 from rejbench.text.revisions import pinned, shown
 from rejbench.text.row_cache import cached_vectors
-
-_MAX_TOKENS = 512
 
 
 class FrozenEncoder:
     def __init__(self, name: str) -> None:
-        self.name, self._encoder = name, Encoder.pretrained(name, _MAX_TOKENS)
+        self.name, self._encoder = name, Encoder.pretrained(name, MAX_TOKENS)
         self.pinned, self._shown = pinned(name), shown(name)
         # Without the pooler, which is unused, and random where a checkpoint has none.
         weights = [w for key, w in self._encoder.state_dict().items() if ".pooler." not in key]

@@ -12,11 +12,10 @@ from rejbench.errors import InputError
 from rejbench.storage.code import code_digest
 from rejbench.storage.digests import digest
 from rejbench.text.generator import Generator
-from rejbench.text.models import load, token_limit
+from rejbench.text.models import MAX_TOKENS, load, token_limit
 from rejbench.text.revisions import model_revision
 from rejbench.text.row_cache import cached_vectors
 
-_MAX_TOKENS = 512
 _QUESTION = "\n\nProposed answer: {output}\n\nGiven the text above, is that true? Answer yes or no."
 _LONGEST_OUTPUT = 800  # characters, so that the question has room
 
@@ -41,7 +40,7 @@ def entailment_logits(model: str, premises: Sequence[str], claims: Sequence[str]
         raise InputError(f"{model} has no class named entailment: give a model trained for NLI")
     if not len(claims):
         return np.empty((0, len(names)))
-    limit = min(_MAX_TOKENS, token_limit(classifier, tokenizer))
+    limit = min(MAX_TOKENS, token_limit(classifier, tokenizer))
     # A text that spells a special token must not become one.
     options = {"truncation": True, "max_length": limit, "split_special_tokens": True}
     pairs = tokenizer(list(premises), list(claims), **options)

@@ -14,6 +14,7 @@ from rejbench.errors import InputError
 from rejbench.progress import counted, say
 from rejbench.text.revisions import name_and_revision, unloadable
 
+MAX_TOKENS = 512  # of a text, for a model that only reads it
 BATCH_ROWS, BATCH_TOKENS = 64, 2048  # when nothing trains
 
 

@@ -13,9 +13,9 @@ from transformers import (
 )
 
 from rejbench.text.encoder import Encoder
-from rejbench.text.models import for_each_row, load, load_weights, model_inputs
+from rejbench.text.models import MAX_TOKENS, for_each_row, load, load_weights, model_inputs
 
-_MAX_TOKENS, _LONGEST_ANSWER = 512, 30
+_LONGEST_ANSWER = 30
 _IMAGENET_MEAN, _IMAGENET_SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -23,7 +23,7 @@ def classified(name: str, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]
     """A DistilBERT classifier's logits, and what its last layer reads."""
     kind = AutoModelForSequenceClassification
     model, tokenizer = load(name, kind, kind)
-    ids = tokenizer(list(texts), truncation=True, max_length=_MAX_TOKENS).input_ids
+    ids = tokenizer(list(texts), truncation=True, max_length=MAX_TOKENS).input_ids
 
     def run(batch: list[int]) -> Any:
         inputs = model_inputs([ids[row] for row in batch], model.device, tokenizer.pad_token_id)
@@ -54,7 +54,7 @@ def answered(name: str, questions: Sequence[str], passages: Sequence[str]) -> li
     """Each answer is a span of its passage, of which the model reads the first 512 tokens."""
     kind = AutoModelForQuestionAnswering
     model, tokenizer = load(name, kind, kind)
-    options = {"truncation": "only_second", "max_length": _MAX_TOKENS}
+    options = {"truncation": "only_second", "max_length": MAX_TOKENS}
     pairs = tokenizer(list(questions), list(passages), **options).encodings
 
     def run(batch: list[int]) -> list[Answer]:
@@ -75,7 +75,7 @@ def answered(name: str, questions: Sequence[str], passages: Sequence[str]) -> li
 
 
 def text_vectors(name: str, texts: Sequence[str]) -> np.ndarray:
-    encoder = Encoder.pretrained(name, _MAX_TOKENS)
+    encoder = Encoder.pretrained(name, MAX_TOKENS)
     tokens = list(map(encoder.tokens, texts))
 
     def run(batch: list[int]) -> np.ndarray:

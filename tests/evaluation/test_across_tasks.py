@@ -3,9 +3,17 @@ import pandas as pd
 import pytest
 from scipy.stats import permutation_test, ttest_1samp
 
-from rejbench.evaluation.across_tasks import compared, on_the_same_tasks, sign_flip_p
+from rejbench import Predictions
+from rejbench.evaluation.across_tasks import compared, on_the_same_tasks, sign_flip_p, task_gains
 from rejbench.report.front_page import write_front_page
 from tests.samples import classifier_rows, quickly
+
+
+def backwards(rows):
+    return -rows.confidence
+
+
+backwards.needs = {"confidence"}
 
 
 def gains_of(rows):
@@ -66,3 +74,24 @@ def test_the_leaderboard_is_rebuilt_from_a_suites_tables(tmp_path):
     assert (
         "| logits or probabilities | maxprob |" in (tmp_path / "leaderboard/README.md").read_text()
     )
+
+
+def test_a_task_in_two_suites_counts_once_and_a_users_method_is_no_published_score(tmp_path):
+    def bare(seed):
+        rows = classifier_rows(seed=seed)
+        return Predictions(confidence=rows.confidence, correct=rows.correct)
+
+    result = quickly({"imdb": bare(0), "digits": bare(1)}, {"mine": backwards})
+    for suite in ("benchmark", "text"):
+        result.write(tmp_path / suite)
+    write_front_page(tmp_path)
+    page = (tmp_path / "leaderboard/README.md").read_text()
+    assert "| 0 / 2 |" in page and "| 0 / 4 |" not in page
+    assert "| only a confidence | maxprob | mine |" in page
+
+
+def test_verdicts_against_another_baseline_are_not_counted():
+    result = quickly(classifier_rows(), {"mine": backwards, "energy": "energy"}, baseline="energy")
+    tables = result.summary, result.comparisons, result._results.seconds
+    assert task_gains(*tables, "energy").set_index("method").clear["mine"] == -1
+    assert not task_gains(*tables, "mine").clear.any()

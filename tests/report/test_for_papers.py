@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -86,3 +87,26 @@ def test_a_method_that_enters_is_told_its_place(run):
     assert "over the 2 folds" in Path("rejbench-report/README.md").read_text()
     with pytest.raises(ValueError, match="runs must be at least 2"):
         compare("rows.csv", runs=1)
+
+
+def test_an_entry_with_a_built_in_name_is_told_its_own_place(run):
+    Path("mine.py").write_text("def energy(rows):\n    return -rows.confidence\n")
+    shutil.copy("rows.csv", "more.csv")
+    said = run("compare rows.csv more.csv --method energy --method mine.py:energy")[1]
+    assert "energy-2 is number 3" in said and "energy is number" not in said
+
+
+def test_a_table_keeps_its_bold_cells_when_it_is_renamed_cut_or_turned(result):
+    table = result.table()
+    bold = re.findall(r"textbf\{.*?\}", table[["plain"]].to_latex())
+    changed = table[["plain"]].rename(columns={"plain": "Ours"}, index=str.upper).T
+    assert bold and re.findall(r"textbf\{.*?\}", changed.to_latex()) == bold
+
+
+def test_a_mean_over_some_runs_is_marked_and_never_bold(result):
+    summary = result.summary.query("metric == 'precision' and target == 0.99")
+    partial = summary[(summary.runs > 0) & (summary.runs < 4)]
+    table = result.table("precision", target=0.99)
+    assert len(partial) and not re.search(r"textbf\{[^}]*/4\)", table.to_latex())
+    for row in partial.itertuples():
+        assert table.loc[row.method, row.task].endswith(f"({row.runs}/4)")

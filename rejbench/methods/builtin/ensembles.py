@@ -1,4 +1,4 @@
-"""Methods that combine MaxProb with other scores, on rows that those scores never trained on."""
+"""Methods that combine MaxProb with other scores. Learners enter by their held-out scores."""
 
 from typing import Any, ClassVar
 
@@ -75,10 +75,10 @@ def _as_normal(scores: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 
 class Ensemble:
-    """A logistic combiner of MaxProb, other formulas and learners, each on a normal scale.
+    """A logistic combiner of MaxProb, formulas, ready-made scores and learners, on one scale.
 
     A learner is trained once for each fold, and scores new rows by the mean of those copies.
-    Where the combination does not beat MaxProb out of fold, it is MaxProb.
+    Where the combination does not beat MaxProb on the training rows, it is MaxProb.
     """
 
     uses = TABULAR_OUTPUTS | {"groups", "scores"}

@@ -22,7 +22,7 @@ def _require_among(what: str, given: Sequence[str | None], known: Sequence[str])
             raise InputError(f"{what} must be one of {', '.join(known)}, not {name!r}")
 
 
-def paper_figure(
+def chosen_figure(
     results: Results,
     tasks: Sequence[ScoredTask],
     task: str | None,

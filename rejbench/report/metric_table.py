@@ -1,6 +1,6 @@
 """Methods by tasks, for a paper."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import pandas as pd
 
@@ -17,23 +17,33 @@ _LONGEST_WORD = 14
 def _wrappable(name: str) -> str:
     """TeX may break it after any mark, and within a long word."""
     pieces, length = [], 0
-    for letter in " ".join(name.split()):
+    for letter in " ".join(str(name).split()):
         length = length + 1 if letter.isalnum() else 0
         may_break = letter != " " and length % _LONGEST_WORD == 0
         pieces.append((latex_text(letter) or " ") + r"\allowbreak{}" * may_break)
     return "".join(pieces)
 
 
+class _Best(str):
+    """A cell to set in bold. The mark stays with it wherever it is moved."""
+
+
 class MetricTable(pd.DataFrame):
     """Cells of "mean ± sd". Its LaTeX, and its display in a notebook, set the best in bold."""
 
-    _metadata: ClassVar = ["_is_best"]
-    _is_best: pd.DataFrame
+    @property
+    def _constructor(self) -> type["MetricTable"]:
+        """So that a table that was renamed, cut or turned keeps its LaTeX."""
+        return MetricTable
 
     def _tabular(self, methods: list[str], tasks: list[str]) -> str:
         def cell(method: str, task: str) -> str:
-            text = latex_text(self.loc[method, task])
-            return rf"\textbf{{{text}}}" if self._is_best.loc[method, task] else text
+            text = self.loc[method, task]
+            return (
+                rf"\textbf{{{latex_text(text)}}}"
+                if isinstance(text, _Best)
+                else latex_text(str(text))
+            )
 
         headings = [rf"\parbox[b]{{0.21\linewidth}}{{\raggedleft {_wrappable(t)}}}" for t in tasks]
         rows = [
@@ -69,7 +79,7 @@ class MetricTable(pd.DataFrame):
         return text
 
     def _repr_html_(self) -> str:
-        bold = self._is_best.map(lambda is_best: "font-weight: bold" * is_best)
+        bold = self.map(lambda cell: "font-weight: bold" * isinstance(cell, _Best))
         style = self.style.format(escape="html").format_index(escape="html")
         return style.format_index(escape="html", axis=1).apply(lambda _: bold, axis=None).to_html()
 
@@ -92,17 +102,15 @@ def metric_table(results: Results, metric: str, target: float | None, test_set: 
     digits = (
         4 if metric in ("aurc", "augrc") else 0 if metric.endswith(("accepted", "notice")) else 3
     )
-    texts = [
-        f"{mean:.{digits}f}" + ("" if pd.isna(sd) else f" ± {sd:.{digits}f}")
-        for mean, sd in zip(rows["mean"], rows.sd, strict=True)
-    ]
-    rows = rows.assign(text=texts, value=rows["mean"].round(digits))
-    order = {"index": rows.method.unique(), "columns": rows.task.unique()}
-    cells, values = (
-        rows.pivot(index="method", columns="task", values=own).reindex(**order)
-        for own in ("text", "value")
-    )
+    all_runs = rows.task.map({facts.name: facts.runs for facts in results.tasks})
+    # A mean over only some runs is marked, and cannot be the best.
+    values = rows["mean"].round(digits).where(rows.runs == all_runs)
     is_lower_better = metric in _LOWER_IS_BETTER or metric.endswith("notice")
-    table = MetricTable(cells.fillna(MISSING))
-    table._is_best = values == (values.min() if is_lower_better else values.max())
-    return table
+    is_best = values == values.groupby(rows.task).transform("min" if is_lower_better else "max")
+
+    cells = pd.DataFrame(MISSING, rows.method.unique(), rows.task.unique(), dtype=object)
+    for row, runs, best in zip(rows.itertuples(), all_runs, is_best, strict=True):
+        text = f"{row.mean:.{digits}f}" + ("" if pd.isna(row.sd) else f" ± {row.sd:.{digits}f}")
+        text += f" ({row.runs}/{runs})" if row.runs < runs else ""
+        cells.loc[row.method, row.task] = _Best(text) if best else text
+    return MetricTable(cells.rename_axis(index="method", columns="task"))
