@@ -116,3 +116,8 @@ def test_maxprob_goes_by_a_rounded_top_probability():
     rows = Predictions(probabilities=[[0.99, 0, 0], [0.99, 0.01, 0], [0.98, 0.01, 0], [1, 0, 0]])
     scores = MaxProb().score(rows)
     assert scores[2] < scores[0] == scores[1] < scores[3]
+
+
+def test_the_ensemble_does_without_its_learners_where_groups_are_too_few_for_folds():
+    result = quickly(classifier_rows(400, groups=np.arange(400) % 6), ["ensemble"])
+    assert not result.failures and "ensemble" in set(result.summary.method)
