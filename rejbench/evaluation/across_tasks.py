@@ -75,7 +75,10 @@ def compared(gains: pd.DataFrame, baseline: str) -> pd.DataFrame:
     ]
     table = pd.DataFrame(rows, columns=COLUMNS[2:])
     others = table.method != baseline
-    table.loc[others, "corrected_p"] = holm(table.corrected_p[others].to_numpy())
+    p = table.corrected_p.copy()
+    # A method on too few data sets can never be called different, so it costs the rest no power.
+    for family in (others, others & (table.data_sets >= FEWEST_DATA_SETS)):
+        table.loc[family, "corrected_p"] = holm(p[family].to_numpy())
     return table.sort_values("gain", ascending=False, kind="stable")
 
 

@@ -6,7 +6,9 @@ from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from rejbench.evaluation.across_tasks import (
     FEWEST_DATA_SETS,
@@ -17,10 +19,11 @@ from rejbench.evaluation.across_tasks import (
 )
 from rejbench.methods.interface import TRACKS
 from rejbench.report.document import Table
-from rejbench.report.plots import COLOURS, MARKERS, STYLE
+from rejbench.report.plots import COLOURS, MARKERS, STYLE, StyledFigure
 from rejbench.report.tables import MISSING, p_text
 
 _LOWEST_SHOWN = -0.15  # a few very poor methods would squeeze the rest
+_TIE = 1e-12
 
 
 def gain_text(row: Any) -> str:
@@ -78,30 +81,43 @@ def gain_tables(
         )
 
 
+def _draw_gain(axes: Axes, place: int, row: Any, track: str, of_data_sets: pd.Series) -> Line2D:
+    """What lies beyond the left edge is drawn there, as an arrowhead."""
+    colour, marker = COLOURS[TRACKS.index(track)], MARKERS[TRACKS.index(track)]
+    for gain in of_data_sets:
+        shape = "<" if gain < _LOWEST_SHOWN else "."
+        axes.plot(max(gain, _LOWEST_SHOWN), place, shape, color="0.72", markersize=4)
+    axes.hlines(place, max(row.low, _LOWEST_SHOWN), max(row.high, _LOWEST_SHOWN), colour)
+    shape = "<" if row.gain < _LOWEST_SHOWN else marker
+    axes.plot(max(row.gain, _LOWEST_SHOWN), place, shape, color=colour)
+    return Line2D([], [], color=colour, marker=marker)
+
+
 def gains_figure(gains: pd.DataFrame, baseline: str) -> Figure:
     """Each method's mean gain and interval, over a dot for each data set."""
-    shown = [
-        (track, row)
+    lists = [
+        (track, others)
         for track in TRACKS
         for table in ordered_lists(gains, track, baseline)
-        for row in table[table.method != baseline].itertuples()
+        if len(others := table[table.method != baseline])
     ]
+    height = 1.6 + 0.22 * sum(len(table) for _, table in lists)
     with mpl.rc_context(STYLE):
-        figure = Figure(figsize=(8, 1.5 + 0.24 * len(shown)), layout="constrained")
-        axes, handles = figure.subplots(), {}
-        for place, (track, row) in enumerate(shown):
-            own = gains[(gains.track == track) & (gains.method == row.method)]
-            dots = own.groupby("data_set").gain.mean().clip(lower=_LOWEST_SHOWN)
-            axes.plot(dots, [place] * len(dots), ".", color="0.72", markersize=4)
-            colour, marker = COLOURS[TRACKS.index(track)], MARKERS[TRACKS.index(track)]
-            low, high = (max(end, _LOWEST_SHOWN) for end in (row.low, row.high))
-            axes.hlines(place, low, high, colour)
-            (handles[track],) = axes.plot(max(row.gain, _LOWEST_SHOWN), place, marker, color=colour)
+        figure = StyledFigure(figsize=(8, height), layout="constrained")
+        axes, handles, labels = figure.subplots(), {}, list[str]()
+        for track, table in lists:
+            axes.axhline(len(labels) - 0.5, color="0.75", linewidth=0.7)
+            for row in table.itertuples():
+                own = gains[(gains.track == track) & (gains.method == row.method)]
+                dots = own.groupby("data_set").gain.mean()
+                handles[track] = _draw_gain(axes, len(labels), row, track, dots)
+                labels.append(f"{row.method} ({row.data_sets})")
         axes.axvline(0, color="0.3", linewidth=1)
-        axes.set_yticks(range(len(shown)), [f"{row.method} ({row.data_sets})" for _, row in shown])
-        axes.set_ylim(len(shown) - 0.5, -0.5)
-        axes.set_ylabel("method (data sets)")
-        is_cut = min([gains.gain.min(), *(row.low for _, row in shown)]) < _LOWEST_SHOWN
+        axes.grid(False, axis="y")
+        axes.set_yticks(range(len(labels)), labels)
+        axes.set_ylim(len(labels) - 0.5, -0.5)
+        axes.set_title("method (data sets); those between two lines ran on the same tasks")
+        is_cut = min([gains.gain.min(), *(table.low.min() for _, table in lists)]) < _LOWEST_SHOWN
         axes.set_xlabel(
             f"gain in naurc over {baseline}" + f", cut at {_LOWEST_SHOWN}" * bool(is_cut)
         )
@@ -113,16 +129,23 @@ def entry_lines(gains: pd.DataFrame, method: str, baseline: str) -> Iterator[str
     """For a method that enters a suite: its place, its gain, and where it wins and loses."""
     for track, own in gains[gains.method == method].groupby("track", sort=False):
         field = in_track(gains, track, baseline)
+        row = next(compared(field, baseline).query("method == @method").itertuples())
         field = field[field.task.isin(own.task)]
-        table = compared(field[field.method.isin(on_the_same_tasks(field)[0])], baseline)
-        row = next(table[table.method == method].itertuples())
-        place = 1 + (table.gain > row.gain + 1e-12).sum()
+        rivals = compared(field[field.method.isin(on_the_same_tasks(field)[0])], baseline)
+        place = 1 + (rivals.gain > row.gain + _TIE).sum()
+        tied = rivals.method[((rivals.gain - row.gain).abs() <= _TIE) & (rivals.method != method)]
+        level = f", level with {', '.join(tied)}" * bool(len(tied))
         too_few = f" (no verdict on under {FEWEST_DATA_SETS})" * (row.data_sets < FEWEST_DATA_SETS)
         yield (
-            f"{method} is number {place} of the {len(table)} methods that ran on all its "
-            f"{row.tasks} tasks in the track {track}. Its gain in naurc over {baseline} is "
-            f"{gain_text(row)}, with p {p_text(row.corrected_p)} over {row.data_sets} data "
-            f"sets{too_few}."
+            f"{method} ran on {row.tasks} of the {gains.task.nunique()} tasks in the track {track}."
+        )
+        yield (
+            f"  {method} is number {place} of the {len(rivals)} methods that ran on all of those"
+            f"{level}."
+        )
+        yield (
+            f"  Its gain in naurc over {baseline} is {gain_text(row)}, with p "
+            f"{p_text(row.corrected_p)} over {row.data_sets} data sets{too_few}."
         )
         for word, sign in (("wins", 1), ("loses", -1)):
             yield f"  It clearly {word} on: {', '.join(own.task[own.clear == sign]) or 'none'}"

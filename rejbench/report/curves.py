@@ -6,15 +6,17 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
 
-from rejbench.report.plots import COLOURS, MARKERS, STYLE
+from rejbench.report.plots import COLOURS, MARKERS, STYLE, StyledFigure
+
+_DASHES = ("-", "--", "-.", ":")
 
 
 def risk_coverage_figure(
     task: str, coverages: np.ndarray, risks: Mapping[str, np.ndarray]
 ) -> Figure:
-    """`risks` has a row for each run. Markers tell the curves apart in grey."""
+    """`risks` has a row for each run. Markers and dashes tell the curves apart in grey."""
     with mpl.rc_context(STYLE):
-        figure = Figure(figsize=(6, 4.2), layout="constrained")
+        figure = StyledFigure(figsize=(6, 4.2), layout="constrained")
         axes, lines = figure.subplots(), []
         for place, runs in enumerate(risks.values()):
             mean, sd = runs.mean(axis=0), runs.std(axis=0, ddof=1)
@@ -23,7 +25,12 @@ def risk_coverage_figure(
                 coverages, np.maximum(0, mean - sd), mean + sd, color=colour, alpha=0.12, lw=0
             )
             lines += axes.plot(
-                coverages, mean, color=colour, marker=marker, markevery=(2 * place % 14, 14)
+                coverages,
+                mean,
+                color=colour,
+                linestyle=_DASHES[place % len(_DASHES)],
+                marker=marker,
+                markevery=(2 * place % 14, 14),
             )
         axes.set(
             xlabel="coverage", ylabel="risk (error rate of accepted rows)", xlim=(0, 1), title=task

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rejbench.errors import InputError
@@ -84,6 +85,16 @@ class MetricTable(pd.DataFrame):
         return style.format_index(escape="html", axis=1).apply(lambda _: bold, axis=None).to_html()
 
 
+def _misses_its_target(rows: pd.DataFrame, summary: pd.DataFrame, metric: str) -> np.ndarray:
+    """For a threshold's metric, whether each row's threshold gave less than its precision."""
+    prefix = "certified_" * metric.startswith("certified_")
+    if metric.removeprefix(prefix) not in ("precision", "coverage", "accepted"):
+        return np.zeros(len(rows), bool)
+    precisions = summary[(summary.metric == f"{prefix}precision") & summary.cost.isna()]
+    got = rows[["task", "method", "target", "test_set"]].merge(precisions, how="left")
+    return (got["mean"] < got.target - 1e-12).to_numpy()
+
+
 def metric_table(results: Results, metric: str, target: float | None, test_set: str) -> MetricTable:
     summary = results.summary[results.summary.cost.isna()]
     for column, wanted in (("test_set", test_set), ("metric", metric)):
@@ -94,8 +105,10 @@ def metric_table(results: Results, metric: str, target: float | None, test_set: 
         summary = summary[summary[column] == wanted]
     targets = sorted(set(summary.target.dropna()))
     if target not in (targets or [None]):
+        shared = list(results.protocol.evaluation.targets)
         raise InputError(
-            f"{metric} takes " + (f"a target of {targets}" if targets else "no target")
+            f"{metric} takes "
+            + (f"a target: give target= one of {shared}" if targets else "no target")
         )
     rows = summary[(summary.runs > 0) & ((summary.target == target) | summary.target.isna())]
 
@@ -103,14 +116,16 @@ def metric_table(results: Results, metric: str, target: float | None, test_set: 
         4 if metric in ("aurc", "augrc") else 0 if metric.endswith(("accepted", "notice")) else 3
     )
     all_runs = rows.task.map({facts.name: facts.runs for facts in results.tasks})
-    # A mean over only some runs is marked, and cannot be the best.
-    values = rows["mean"].round(digits).where(rows.runs == all_runs)
+    missed = _misses_its_target(rows, results.summary, metric)
+    # A mean over only some runs, or at too low a precision, is marked and cannot be the best.
+    values = rows["mean"].round(digits).where((rows.runs == all_runs) & ~missed)
     is_lower_better = metric in _LOWER_IS_BETTER or metric.endswith("notice")
     is_best = values == values.groupby(rows.task).transform("min" if is_lower_better else "max")
 
     cells = pd.DataFrame(MISSING, rows.method.unique(), rows.task.unique(), dtype=object)
-    for row, runs, best in zip(rows.itertuples(), all_runs, is_best, strict=True):
+    for row, runs, miss, best in zip(rows.itertuples(), all_runs, missed, is_best, strict=True):
         text = f"{row.mean:.{digits}f}" + ("" if pd.isna(row.sd) else f" ± {row.sd:.{digits}f}")
         text += f" ({row.runs}/{runs})" if row.runs < runs else ""
+        text += " †" if miss else ""
         cells.loc[row.method, row.task] = _Best(text) if best else text
     return MetricTable(cells.rename_axis(index="method", columns="task"))

@@ -27,7 +27,16 @@ STYLE = {
     **sns.plotting_context("notebook", font_scale=0.9),
     "font.family": ["DejaVu Sans"],
     "text.parse_math": False,  # a dollar sign in a user's name is not mathematics
+    "pdf.fonttype": 42,  # many publishers refuse the default, Type 3
 }
+
+
+class StyledFigure(Figure):
+    """Keeps our style when a user saves it, which is when fonts and tick labels are made."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with mpl.rc_context(STYLE):
+            super().savefig(*arguments, **options)
 
 
 def png(figure: Figure) -> bytes:
@@ -108,7 +117,7 @@ def precision_coverage_figure(summary: TaskSummary, methods: Sequence[str]) -> F
     if any(len(by_cost[method]) for method in styles):
         titles.append("as in the paper: threshold 0 where trained for a cost")
     with mpl.rc_context(STYLE):
-        figure = Figure(figsize=(2 + 4.5 * len(titles), 4.8), layout="constrained")
+        figure = StyledFigure(figsize=(2 + 4.5 * len(titles), 4.8), layout="constrained")
         panels = figure.subplots(1, len(titles), sharex=True, sharey=True, squeeze=False)[0]
         for method, style in styles.items():
             _draw(panels[0], fitted[method], style)

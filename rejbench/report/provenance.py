@@ -41,6 +41,8 @@ def _seconds(results: Results) -> Table:
 
 def provenance_blocks(results: Results) -> Iterator[Block]:
     yield Heading("How this was made")
+    splits = results.protocol.splits
+    yield Paragraph(f"Each task had {splits.runs} runs from seed {splits.seed}.")
     network = results.protocol.network
     rates = " and ".join(f"{rate:g}" for rate in network.learning_rates)
     networks = Paragraph(

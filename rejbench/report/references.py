@@ -104,9 +104,9 @@ def task_references(name: str, task: Task) -> list[str]:
 
 
 def bibtex(results: Results) -> str:
-    used = " ".join(
-        _BY_METHOD.get(method, "") for method in results.summary.method.unique()
-    ).split()
+    used = ["rejbench"]
+    for method in results.summary.method.unique():
+        used += _BY_METHOD.get(method, "").split()
     for facts in results.tasks:
         used += task_references(facts.name, facts.built_in) if facts.built_in else []
     known = entries()

@@ -95,3 +95,10 @@ def test_verdicts_against_another_baseline_are_not_counted():
     tables = result.summary, result.comparisons, result._results.seconds
     assert task_gains(*tables, "energy").set_index("method").clear["mine"] == -1
     assert not task_gains(*tables, "mine").clear.any()
+
+
+def test_methods_that_cannot_reach_a_verdict_cost_the_others_no_power():
+    rows = [("wide", f"set {n}", f"task {n}", 0.1) for n in range(7)]
+    rows += [(f"narrow {n}", "set 0", "task 0", 0.1) for n in range(9)]
+    p = compared(gains_of(rows), "maxprob").set_index("method").corrected_p
+    assert p["wide"] == pytest.approx(2 / 2**7) and (p.drop("wide") == 1).all()

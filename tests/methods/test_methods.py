@@ -12,7 +12,7 @@ from rejbench.methods.network import fit_together, use_settings
 from rejbench.methods.registry import DEFAULT_METHODS, built_in
 from rejbench.metrics import auroc
 from rejbench.settings import Costs, NetworkSettings
-from tests.samples import QUICK, classifier_rows
+from tests.samples import QUICK, classifier_rows, quickly
 
 
 @pytest.mark.parametrize(

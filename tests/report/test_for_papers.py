@@ -52,6 +52,7 @@ def test_the_table_compiles_within_the_page(result, tmp_path):
 def test_figures_save_as_pdf_with_users_names_as_text(result, kind, tmp_path):
     figure = result.plot(None if kind == "gains" else HOSTILE, kind=kind)
     figure.savefig(tmp_path / "figure.pdf")
+    assert b"/Type3" not in (tmp_path / "figure.pdf").read_bytes()
     named = [item for item in figure.findobj(Text) if HOSTILE in item.get_text()]
     assert named and not any(item.get_parse_math() for item in named)
 
@@ -69,7 +70,7 @@ def test_the_risk_curve_is_the_error_rate_of_the_highest_scores():
 
 def test_references_are_of_what_was_used(result):
     assert bibtex(result._results) == "".join(
-        f"{entries()[key]}\n\n" for key in ("hendrycks2017", "liu2020")
+        f"{entries()[key]}\n\n" for key in ("rejbench", "hendrycks2017", "liu2020")
     )
     for name, task in TASKS.items():
         keys = task_references(name, task)
@@ -82,9 +83,11 @@ def test_a_method_that_enters_is_told_its_place(run):
     said = run(
         "compare rows.csv more.csv --method energy --method mine.py:backwards --runs 2 --seed 7"
     )[1]
-    assert "backwards is number 3 of the 3 methods that ran on all its 2 tasks" in said
+    assert "backwards is number 3 of the 3 methods that ran on all of those" in said
+    assert "backwards ran on 2 of the 2 tasks" in said
     assert "It clearly loses on: rows, more" in said
-    assert "over the 2 folds" in Path("rejbench-report/README.md").read_text()
+    report = Path("rejbench-report/README.md").read_text()
+    assert "over the 2 folds" in report and "2 runs from seed 7" in report
     with pytest.raises(ValueError, match="runs must be at least 2"):
         compare("rows.csv", runs=1)
 
@@ -109,4 +112,12 @@ def test_a_mean_over_some_runs_is_marked_and_never_bold(result):
     table = result.table("precision", target=0.99)
     assert len(partial) and not re.search(r"textbf\{[^}]*/4\)", table.to_latex())
     for row in partial.itertuples():
-        assert table.loc[row.method, row.task].endswith(f"({row.runs}/4)")
+        assert table.loc[row.method, row.task].removesuffix(" †").endswith(f"({row.runs}/4)")
+
+
+def test_coverage_at_too_low_a_precision_is_marked_and_never_bold(result):
+    got = result.summary.query("metric == 'precision' and target == 0.9")
+    table = result.table("coverage", target=0.9)
+    marked = [table.loc[row.method, row.task].endswith("†") for row in got.itertuples()]
+    assert marked == list(got["mean"] < 0.9) and any(marked) and not all(marked)
+    assert not re.search(r"textbf\{[^}]*dag", table.to_latex()) and "dag" in table.to_latex()
