@@ -8,6 +8,7 @@ import pandas as pd
 from rejbench.evaluation.across_tasks import (
     ALL,
     COLUMNS,
+    FEWEST_DATA_SETS,
     LEVEL,
     compared,
     leaderboard,
@@ -61,23 +62,21 @@ def _advice(gains: pd.DataFrame) -> Table:
         if own.method.nunique() < 2:
             continue
         table = compared(own[own.method.isin(on_the_same_tasks(own)[0])], _BASELINE)
-        for best in table[table.method != _BASELINE].head(1).itertuples():
-            use = best.method if best.gain > 0 and best.corrected_p <= 1 - LEVEL else _BASELINE
-            rows.append(
-                [
-                    situation,
-                    use,
-                    best.method,
-                    gain_text(best),
-                    p_text(best.corrected_p),
-                    str(best.data_sets),
-                ]
-            )
-    headings = ("you have", "use", "best other method", "its gain", "p", "data sets")
+        others = table[table.method != _BASELINE]
+        if others.empty:
+            continue
+        clear = others[(others.gain > 0) & (others.corrected_p <= 1 - LEVEL)]
+        best = next((clear if len(clear) else others).itertuples())
+        use = best.method if len(clear) else _BASELINE
+        if best.data_sets < FEWEST_DATA_SETS:
+            use += ", on too few data sets to be sure"
+        evidence = gain_text(best), p_text(best.corrected_p), str(best.data_sets)
+        rows.append([situation, use, best.method, *evidence])
+    headings = ("you have", "use", "best rival", "its gain", "p", "data sets")
     return Table(
         "What to use",
-        f"Among the methods that ran on every task of that kind. Use {_BASELINE} unless the best "
-        f"other gains with a p of at most {1 - LEVEL:g}. That method was picked with hindsight, "
+        "Among the methods that ran on every task of that kind, the one that gains most with a p "
+        f"of at most {1 - LEVEL:g}, or else {_BASELINE}. The rival was picked with hindsight, "
         "which p allows for and the interval does not. Your own rows may differ, and rejbench "
         "compare will show it.",
         [(heading, []) for heading in headings],
@@ -94,6 +93,11 @@ def _blocks(by_suite: dict[str, pd.DataFrame], counts: str) -> Iterator[Block]:
         "a confidence. naurc is 0 for a perfect ranking and 1 for chance."
     )
     yield _advice(everything)
+    if (everything.method == "ensemble-inputs").any():
+        yield Paragraph(
+            "ensemble-inputs also needs the inputs. Most of its gain on images comes from a second "
+            "classifier, whose accuracy each task's page gives beside the predictor's."
+        )
     yield Picture(
         "gains.png",
         png(gains_figure(everything, _BASELINE)),

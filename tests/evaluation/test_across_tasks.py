@@ -72,7 +72,8 @@ def test_the_leaderboard_is_rebuilt_from_a_suites_tables(tmp_path):
         )
         assert table.seconds.notna().all() and set(table.data_sets) == {2}
     assert (
-        "| logits or probabilities | maxprob |" in (tmp_path / "leaderboard/README.md").read_text()
+        "| logits or probabilities | maxprob, on"
+        in (tmp_path / "leaderboard/README.md").read_text()
     )
 
 
@@ -87,7 +88,7 @@ def test_a_task_in_two_suites_counts_once_and_a_users_method_is_no_published_sco
     write_front_page(tmp_path)
     page = (tmp_path / "leaderboard/README.md").read_text()
     assert "| 0 / 2 |" in page and "| 0 / 4 |" not in page
-    assert "| only a confidence | maxprob | mine |" in page
+    assert "| only a confidence | maxprob, on too few data sets to be sure | mine |" in page
 
 
 def test_verdicts_against_another_baseline_are_not_counted():
