@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,9 @@ def test_a_file_that_lists_tasks_and_families_runs_just_those(suite, name):
     given, found = yaml.safe_load((RELEASE / name).read_text()), read_params(RELEASE / name)
     assert list(found.suite(suite).tasks) == list(given["tasks"])
     assert found.suite(suite).methods == sum(map(tuple, given["families"].values()), ())
-    assert found.suite(suite).tasks == SUITES[suite].tasks
+    for task, own in found.suite(suite).tasks.items():
+        default = SUITES[suite].tasks[task]  # which pins its encoder's revision
+        assert own == replace(default, encoder=default.encoder.partition("@")[0])
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_repro(project):
     Path("beside.py").write_text("def top(rows):\n    raise KeyError('oops')\n")
     failed = subprocess.run(["dvc", "repro"], capture_output=True, text=True)
     assert failed.returncode and "mine failed" in failed.stderr
-    assert "KeyError: 'oops'" in (report / "README.md").read_text()
+    assert "KeyError: 'oops'" in (report / "digits.md").read_text()
 
 
 def test_the_force_key_computes_everything_again(project):
@@ -95,6 +95,7 @@ def test_the_text_pipelines_stages(project, tiny, monkeypatch):
     params = yaml.safe_load((ROOT / "text/params.yaml").read_text())
     params["tasks"], params["workers"] = {"begin-ctrl": {"encoder": tiny("bert")}}, 1
     params["suites"]["text"] = {"tasks": ["begin-ctrl"], "methods": ["maxprob", "logistic"]}
+    params["slow_methods"] = {}
     params["fine_tune"], params["fine_tuning"]["epochs"] = {"begin-ctrl": tiny("t5")}, 1
     Path("params.yaml").write_text(yaml.safe_dump(params))
     monkeypatch.setitem(SUITES["text"].tasks, "begin-ctrl", Task("", lambda *_: text_rows(100)))

@@ -43,6 +43,7 @@ print(json.dumps(found | {"csrc": keys()}))
 """
 NETWORKS = {"cross-entropy", "cost-sensitive", "surrogate", "confidnet", "sele"}
 CLASSIFYING = {"second-opinion", "ensemble-inputs", "ensemble-labels"}
+SHIFTED_IMAGES = {"kannada-mnist", "imagenet-v2", "fashion-dinov2"}
 STALE_AFTER = {
     "methods/builtin/distances.py": {"trust-score", "mahalanobis", "relative-mahalanobis", "knn"},
     "methods/builtin/tabular.py": {
@@ -56,7 +57,7 @@ STALE_AFTER = {
     "training/stack.py": NETWORKS,
     "runner/fitting.py": set(BUILT_IN),
     "tasks/published.py": {"cifar10", "imdb"},
-    "tasks/predictor.py": {"fashion-mnist", "kmnist", "kmnist-10k", "digits"},
+    "tasks/predictor.py": {"fashion-mnist", "kmnist", "kmnist-10k", "digits", *SHIFTED_IMAGES},
     "methods/registry.py": set(),
     "tasks/registry.py": set(),
     "tasks/suites.py": set(),
