@@ -169,10 +169,8 @@ def test_the_combiner_trusts_maxprob_freely_and_others_on_evidence():
     assert shrunk_weights(columns, correct)[:4] == pytest.approx([1, 1, 0, 0], abs=0.06)
     # A column that is stretched is all but free of scikit-learn's penalty.
     few, stretch = columns[:60, :2], np.array([100, 1])
-    peer = (
-        LogisticRegression(C=1 / 2, tol=1e-10).fit(few * stretch, correct[:60]).coef_[0] * stretch
-    )
-    assert shrunk_weights(few, correct[:60])[:2] == pytest.approx(peer, abs=2e-3)
+    peer = LogisticRegression(C=1 / 2, tol=1e-10).fit(few * stretch, correct[:60]).coef_[0]
+    assert shrunk_weights(few, correct[:60])[:2] == pytest.approx(peer * stretch, abs=2e-3)
 
 
 def test_the_ensemble_follows_a_ready_made_score_whatever_its_scale():
