@@ -113,7 +113,9 @@ def mine(tmp_path, monkeypatch):
 
 
 def notes(result):
-    return [note.split(maxsplit=4)[3:] for note in result._results.tasks[0].notes]
+    """Each note's process and the rest, without the methods and the seed that go before them."""
+    written = [note.rpartition(": ")[2] for note in result._results.tasks[0].notes]
+    return [note.split(maxsplit=1) for note in written]
 
 
 def test_a_run_that_a_worker_cannot_do_fails_alone(running, mine):
