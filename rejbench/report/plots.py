@@ -44,7 +44,8 @@ def png(figure: Figure) -> bytes:
     whole, small = io.BytesIO(), io.BytesIO()
     with mpl.rc_context(STYLE):
         figure.savefig(whole, format="png", dpi=130, pil_kwargs={"compress_level": 0})
-    image = Image.open(whole).convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE)
+    # Pillow's other methods tint the lines and the grid.
+    image = Image.open(whole).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE)
     image.save(small, format="png")
     return small.getvalue()
 
