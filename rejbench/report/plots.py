@@ -43,9 +43,9 @@ def png(figure: Figure) -> bytes:
     """With a palette, which makes the file a third of the size."""
     whole, small = io.BytesIO(), io.BytesIO()
     with mpl.rc_context(STYLE):
-        figure.savefig(whole, format="png", dpi=130, pil_kwargs={"compress_level": 0})
-    # Pillow's other methods tint the lines and the grid.
-    image = Image.open(whole).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE)
+        figure.savefig(whole, format="png", dpi=120, pil_kwargs={"compress_level": 0})
+    # Fewer colours, or Pillow's other methods, tint the lines and the grid.
+    image = Image.open(whole).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE)
     image.save(small, format="png")
     return small.getvalue()
 
