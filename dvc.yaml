@@ -1,6 +1,20 @@
 stages:
-  download:
+  # First, so that DVC finishes each suite's report before it starts the next suite.
+  report:
     foreach: &suites [benchmark, classifiers, llm, tables]
+    do:
+      cmd: python -m rejbench.pipeline report ${item} reports/${item}
+      params:
+        - params.yaml:
+      deps:
+        - data/results/${item}.txt
+        - rejbench
+      outs:
+        - reports/${item}:
+            cache: false
+
+  download:
+    foreach: *suites
     do:
       cmd: python -m rejbench.pipeline download ${item}
       always_changed: true # so that a host that was down is tried again
@@ -24,19 +38,6 @@ stages:
         - data/store/${item}:
             persist: true
         - data/results/${item}.txt
-
-  report:
-    foreach: *suites
-    do:
-      cmd: python -m rejbench.pipeline report ${item} reports/${item}
-      params:
-        - params.yaml:
-      deps:
-        - data/results/${item}.txt
-        - rejbench
-      outs:
-        - reports/${item}:
-            cache: false
 
   # From the suites' tables, those of text/dvc.yaml too. It trains nothing.
   leaderboard:

@@ -1,7 +1,21 @@
 # The pipeline that needs pretrained models: dvc repro text/dvc.yaml
 stages:
-  download:
+  # First, so that DVC finishes each suite's report before it starts the next suite.
+  report:
     foreach: &suites [text, shift]
+    do:
+      cmd: python -m rejbench.pipeline report ${item} ../reports/${item}
+      params:
+        - params.yaml:
+      deps:
+        - data/results/${item}.txt
+        - ../rejbench
+      outs:
+        - ../reports/${item}:
+            cache: false
+
+  download:
+    foreach: *suites
     do:
       cmd: python -m rejbench.pipeline download ${item}
       always_changed: true # so that a host that was down is tried again
@@ -25,19 +39,6 @@ stages:
         - data/store/${item}:
             persist: true
         - data/results/${item}.txt
-
-  report:
-    foreach: *suites
-    do:
-      cmd: python -m rejbench.pipeline report ${item} ../reports/${item}
-      params:
-        - params.yaml:
-      deps:
-        - data/results/${item}.txt
-        - ../rejbench
-      outs:
-        - ../reports/${item}:
-            cache: false
 
   # The manual's worked example. Its predictor and embeddings are kept in rejbench's own cache.
   example:

@@ -107,3 +107,13 @@ def test_the_text_pipelines_stages(project, tiny, monkeypatch):
     methods = set(pd.read_csv("report/summary.csv").method)
     assert methods == {"accept-all", "logistic", "fine-tuned-cross-entropy", "fine-tuned-surrogate"}
     assert text_rows(100).outputs[0] not in Path("report/README.md").read_text()
+
+
+def test_the_papers_report_is_written_before_another_suite_starts(project):
+    Path("dvc.yaml").write_text((ROOT / "dvc.yaml").read_text())
+    Path("data/results").mkdir(parents=True)
+    for suite in SUITES:  # a dry run still reads what each stage depends on
+        Path(f"data/results/{suite}.txt").touch()
+        Path(f"reports/{suite}").mkdir(parents=True)
+    planned = re.findall(r"Running stage '(\S+)'", run("dvc repro --dry"))
+    assert planned[:3] == ["download@benchmark", "run@benchmark", "report@benchmark"]
