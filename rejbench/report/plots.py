@@ -2,13 +2,13 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
-import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -41,33 +41,40 @@ class StyledFigure(Figure):
 
 def png(figure: Figure) -> bytes:
     """With a palette, which makes the file a third of the size."""
-    whole, small = io.BytesIO(), io.BytesIO()
+    figure.set_dpi(120)
+    canvas, file = FigureCanvasAgg(figure), io.BytesIO()
     with mpl.rc_context(STYLE):
-        figure.savefig(whole, format="png", dpi=120, pil_kwargs={"compress_level": 0})
+        canvas.draw()  # savefig would draw it twice
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     # Fewer colours, or Pillow's other methods, tint the lines and the grid.
-    image = Image.open(whole).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE)
-    image.save(small, format="png")
-    return small.getvalue()
+    image.quantize(128, Image.Quantize.FASTOCTREE).save(file, format="png")
+    return file.getvalue()
 
 
-def _points(summary: TaskSummary, method: str, along: str) -> pd.DataFrame:
+class _Point(NamedTuple):
+    coverage: float
+    precision: float
+    precision_sd: float = 0.0
+    coverage_sd: float = 0.0
+
+
+def _points(summary: TaskSummary, method: str, along: str) -> list[_Point]:
     """Means and spreads at each target or cost where every run accepted something."""
-    frame = summary.frame[(summary.frame.method == method) & summary.frame[along].notna()]
-    precision, coverage = (
-        frame[frame.metric == m].set_index(along) for m in ("precision", "coverage")
-    )
-    points = pd.DataFrame(
-        {"x": coverage["mean"], "xerr": coverage.sd, "y": precision["mean"], "yerr": precision.sd}
-    )
-    return points[precision.runs == summary.facts.runs].sort_index()
+    points = []
+    for value in np.unique(summary.frame[along].dropna()):
+        precision = summary.get(method, "precision", **{along: value})
+        coverage = summary.get(method, "coverage", **{along: value})
+        if precision is not None and precision.runs == summary.facts.runs:
+            points.append(_Point(coverage.mean, precision.mean, precision.sd, coverage.sd))
+    return points
 
 
-def _fitted_points(summary: TaskSummary, method: str) -> pd.DataFrame:
+def _fitted_points(summary: TaskSummary, method: str) -> list[_Point]:
     """Where no target was reached in every run, the point that accepts everything."""
     points = _points(summary, method, "target")
-    if len(points) or method not in (summary.baseline, summary.leader):
+    if points or method not in (summary.baseline, summary.leader):
         return points
-    return pd.DataFrame({"x": [1.0], "xerr": 0.0, "y": summary.facts.accuracy, "yerr": 0.0})
+    return [_Point(1.0, summary.facts.accuracy)]
 
 
 def _line_style(place: int) -> dict[str, Any]:
@@ -81,12 +88,14 @@ def _line_style(place: int) -> dict[str, Any]:
     }
 
 
-def _draw(axes: Axes, points: pd.DataFrame, style: dict[str, Any]) -> None:
-    if points.empty:
+def _draw(axes: Axes, points: Sequence[_Point], style: dict[str, Any]) -> None:
+    if not points:
         return
-    bars = {name: values.to_numpy() for name, values in points.items()}
-    axes.errorbar(**bars, fmt="none", ecolor=style["color"], elinewidth=1, capsize=2, alpha=0.55)
-    sns.lineplot(points, x="x", y="y", sort=False, estimator=None, ax=axes, **style)
+    x, y, y_sd, x_sd = np.array(points).T
+    axes.errorbar(
+        x, y, y_sd, x_sd, fmt="none", ecolor=style["color"], elinewidth=1, capsize=2, alpha=0.55
+    )
+    axes.plot(x, y, markeredgecolor="white", markeredgewidth=0.75, **style)
 
 
 def featured(summary: TaskSummary) -> list[str]:
@@ -112,18 +121,18 @@ def featured(summary: TaskSummary) -> list[str]:
 def precision_coverage_figure(summary: TaskSummary, methods: Sequence[str]) -> Figure:
     fitted = {method: _fitted_points(summary, method) for method in methods}
     by_cost = {method: _points(summary, method, "cost") for method in fitted}
-    drawn = [method for method in fitted if len(fitted[method]) or len(by_cost[method])]
+    drawn = [method for method in fitted if fitted[method] or by_cost[method]]
     styles = {method: _line_style(place) for place, method in enumerate(drawn[: len(MARKERS)])}
     titles = ["thresholds fitted on calibration"]
-    if any(len(by_cost[method]) for method in styles):
+    if any(by_cost[method] for method in styles):
         titles.append("as in the paper: threshold 0 where trained for a cost")
     with mpl.rc_context(STYLE):
         figure = StyledFigure(figsize=(2 + 4.5 * len(titles), 4.8), layout="constrained")
         panels = figure.subplots(1, len(titles), sharex=True, sharey=True, squeeze=False)[0]
         for method, style in styles.items():
             _draw(panels[0], fitted[method], style)
-            if len(panels) > 1 and (len(by_cost[method]) or method in PAPERS_METHODS):
-                _draw(panels[1], by_cost[method] if len(by_cost[method]) else fitted[method], style)
+            if len(panels) > 1 and (by_cost[method] or method in PAPERS_METHODS):
+                _draw(panels[1], by_cost[method] or fitted[method], style)
 
         accuracy = summary.facts.accuracy
         left = max(0.0, min(panels[0].get_xlim()[0], accuracy - 0.05))
