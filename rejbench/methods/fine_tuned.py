@@ -8,8 +8,9 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+import torch
 
-from rejbench.devices import using_device
+from rejbench.devices import current_device, using_device
 from rejbench.errors import InputError
 from rejbench.methods.interface import TEXT_INPUTS, both_outcomes
 from rejbench.metrics import aurc, rejection_loss
@@ -19,7 +20,7 @@ from rejbench.settings import FineTuningSettings
 from rejbench.text.encoder import Encoder, Tokens, truncation_notes
 from rejbench.text.revisions import model_revision, pinned, shown
 from rejbench.text.scorer import Scorer
-from rejbench.text.tuning import seeded
+from rejbench.training.seeds import seeded_on
 
 _DEFAULT = FineTuningSettings()
 _LOSSES = ("cross-entropy", "surrogate")
@@ -98,7 +99,7 @@ class FineTuned:
 
     def fit(self, train: Predictions, validation: Predictions, *, seed: int) -> None:
         correct, judged = both_outcomes(train), field(validation, "correct")
-        with seeded(seed):
+        with seeded_on(torch.device(current_device()), seed):
             self._encoder = Encoder.pretrained(self._model, self._settings.max_tokens)
         self._pinned, self._output_first = pinned(self._model), True
         self.notes = [
@@ -131,7 +132,7 @@ class FineTuned:
     ) -> Iterator[tuple[float | None, Scorer]]:
         """Each cost with its model, after each of its epochs."""
         for cost in self._settings.costs if self._loss == "surrogate" else (None,):
-            with seeded(seed):
+            with seeded_on(self._encoder.body.device, seed):
                 scorer, self.losses_[cost] = (
                     Scorer(self._encoder, self._encoder.has_trained_pooler),
                     [],

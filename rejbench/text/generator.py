@@ -12,7 +12,8 @@ from rejbench.errors import InputError
 from rejbench.progress import say
 from rejbench.settings import GeneratorSettings
 from rejbench.text.models import load, model_inputs, padded, token_limit
-from rejbench.text.tuning import epoch_losses, seeded
+from rejbench.text.tuning import epoch_losses
+from rejbench.training.seeds import seeded_on
 
 _IGNORED = -100  # the label that transformers' loss skips
 
@@ -154,7 +155,7 @@ class Generator:
         """The greedy output of each prompt, and that many more drawn at random."""
         drawing = {"do_sample": True, "top_k": 0, **sampling}  # by default, it keeps 50 tokens
         greedy = self._sequences(prompts, do_sample=False)
-        with seeded(seed):
+        with seeded_on(self._device, seed):
             drawn = [self._sequences(prompts, **drawing) for _ in range(samples)]
         return [
             Generated(
@@ -184,7 +185,7 @@ class Generator:
             ).loss
 
         losses, lengths = [], list(map(len, prompts))
-        with seeded(settings.seed):
+        with seeded_on(self._device, settings.seed):
             parameters = self._model.parameters()
             for loss in epoch_losses(self._model, parameters, loss_of, lengths, settings):
                 losses.append(loss)

@@ -1,7 +1,6 @@
 """The training loop that rejectors and generators share."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -12,13 +11,6 @@ from rejbench.settings import FineTuningSettings, GeneratorSettings
 from rejbench.text.models import by_length
 
 _SORTED_BATCHES = 8  # rows are sorted by length within this many, to save padding
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        yield
 
 
 def _batches(lengths: list[int], size: int) -> list[list[int]]:
