@@ -59,27 +59,33 @@ CHANGES = {
 }
 
 
+def listed(tasks):
+    return ", ".join(sorted(tasks)) if len(tasks) <= 3 else f"{len(tasks)} tasks"
+
+
 def describe(pairs, said):
     tasks, methods = (sorted({pair[side] for pair in pairs}) for side in (0, 1))
     redone = [f"the predictions of {name}" for name in re.findall(r"(\S+): making pred", said)]
     if pairs:
-        redone.append(f"the scores of {', '.join(methods)} on {', '.join(tasks)}")
+        redone.append(f"the scores of {', '.join(methods)} on {listed(tasks)}")
     if names := re.findall(r"(\S+): computing metrics", said):
-        redone.append(f"the metrics of {', '.join(sorted(names))}")
+        redone.append(f"the metrics of {listed(names)}")
     if "training bounded" in said:
         redone.append("the theory's rejectors")
     if stages_run(said):
-        redone.append("the report")
+        redone.append("the reports")
     return "; ".join(redone) or "nothing"
 
 
 def measure(name, change, limit):
     change()
-    stored, start = stored_scores(), time.perf_counter()
+    stored = {store: stored_scores(store) for store in Path("data/store").iterdir()}
+    start = time.perf_counter()
     said = run("dvc repro")
     seconds = time.perf_counter() - start
     verdict = f"{limit}, {'met' if seconds <= limit else 'MISSED'}" if limit else ""
-    line = f"| {name} | {describe(computed_since(stored), said)} | {seconds:.0f} | {verdict} |"
+    pairs = {pair for store, before in stored.items() for pair in computed_since(before, store)}
+    line = f"| {name} | {describe(pairs, said)} | {seconds:.0f} | {verdict} |"
     print(line, flush=True)
     return line
 
@@ -90,9 +96,10 @@ def main(report):
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ.update(copy_code(Path(scratch)), DVC_SITE_CACHE_DIR=f"{scratch}/.dvc/tmp/site")
-        for name in ("data", "reports/benchmark"):
+        for name in ("data", "reports"):
             shutil.copytree(ROOT / name, name)
-        for name in ("dvc.yaml", "params.yaml", ".dvcignore", ".gitignore"):
+        # With the lock file, DVC knows that the copied reports are current.
+        for name in ("dvc.yaml", "dvc.lock", "params.yaml", ".dvcignore", ".gitignore"):
             shutil.copy(ROOT / name, name)
         run("git init")
         run("dvc init")
@@ -102,7 +109,8 @@ def main(report):
         "# What a change costs",
         f"From `make benchmark-changes`, on {processor()}. Each line is one `dvc repro` of the "
         "default pipeline, in a copy of a finished checkout. What was redone is read from the "
-        "store's files and the pipeline's messages.",
+        "store's files and the pipeline's messages. Every suite checks its store and the "
+        "leaderboard is written each time; any edit to the package also writes every report.",
         "\n".join(["| change | redone | seconds | limit |", "| --- | --- | --: | --- |", *lines]),
     ]
     report.mkdir(parents=True, exist_ok=True)
