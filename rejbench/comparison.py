@@ -18,7 +18,7 @@ from rejbench.methods.loading import NamedMethod, load_methods
 from rejbench.methods.registry import BUILT_IN, DEFAULT_METHODS, is_built_in
 from rejbench.predictions import Predictions
 from rejbench.progress import say
-from rejbench.runner.pools import Pool
+from rejbench.runner.pools import LocalPool, Pool
 from rejbench.runner.scoring import ScoredTask, score_tasks
 from rejbench.runner.store import open_store
 from rejbench.runner.suites import built_in_rows, methods_on
@@ -69,9 +69,14 @@ class Comparison:
     """
 
     def __init__(
-        self, results: Results, tasks: Sequence[ScoredTask], entering: Sequence[str] = ()
+        self,
+        results: Results,
+        tasks: Sequence[ScoredTask],
+        entering: Sequence[str] = (),
+        pool: Pool | None = None,
     ) -> None:
         self._results, self._tasks, self._entering = results, tasks, entering
+        self._pool = pool if isinstance(pool, LocalPool) else LocalPool(1)  # draws the report
         self.summary: pd.DataFrame = results.summary
         self.runs: pd.DataFrame = results.runs
         self.comparisons: pd.DataFrame = results.comparisons
@@ -161,7 +166,7 @@ class Comparison:
         """
         from rejbench.report.folder import write_report  # the plotting libraries load slowly
 
-        write_report(Path(folder), self._results, self.scores)
+        write_report(Path(folder), self._results, self._pool, self.scores)
 
 
 def compare(
@@ -414,4 +419,4 @@ def run_comparison(request: Request, pool: Pool) -> Comparison:
     for message in reasons + [f"{m} failed on {t}:\n{trace}" for t, m, trace in results.failures]:
         say(message)
     entering = [own.name for own in methods[1:] if own.is_users and own.name not in score_names]
-    return Comparison(results, scored, entering)
+    return Comparison(results, scored, entering, pool)

@@ -54,9 +54,10 @@ def report(params: Params, suite: str, folder: Path) -> None:
     """After `run`, so that every result is in the store."""
     from rejbench.pipeline.suite_results import suite_results
     from rejbench.report.folder import write_report
+    from rejbench.runner.pools import LocalPool
 
     results, paper = suite_results(params, suite)
-    write_report(folder, results, paper=paper, task_pages=True)
+    write_report(folder, results, LocalPool(params.workers), paper=paper, task_pages=True)
     for task, reason in results.not_run.items():
         say(f"{task} was not run. {reason}")
     say(f"Wrote {folder / 'index.html'}")

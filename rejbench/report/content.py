@@ -32,8 +32,11 @@ from rejbench.report.tables import (
     precision_table,
     ranking_table,
 )
+from rejbench.runner.pools import Call, LocalPool
 from rejbench.scores import FAILED
 from rejbench.tables.columns import is_on_automatic_labels
+
+_FEW_TASKS = 8  # for so few, workers take longer to start than they save
 
 
 def describe_runs(facts: TaskFacts) -> str:
@@ -105,6 +108,25 @@ def _task_blocks(summary: TaskSummary, shifted: list[TaskSummary], stem: str) ->
     yield from (table for table in tables if table.rows)
 
 
+def _task_page(task: tuple[str, list[TaskSummary]]) -> list[Block]:
+    stem, (source, *shifted) = task
+    return list(_task_blocks(source, shifted, f"figures/{stem}"))
+
+
+def _task_pages(by_task: list[list[TaskSummary]], pool: LocalPool) -> dict[str, list[Block]]:
+    """Their figures take most of a report's time, so workers draw them."""
+    named: dict[str, list[TaskSummary]] = {}
+    for summaries in by_task:
+        name = summaries[0].facts.name
+        stem = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60] or "task"
+        while stem in named:
+            stem += "-2"
+        named[stem] = summaries
+    workers = pool if len(named) > _FEW_TASKS else LocalPool(1)
+    pages = dict(workers.map([Call(_task_page, task) for task in named.items()]))
+    return {stem: pages[place] for place, stem in enumerate(named)}
+
+
 class Contents(NamedTuple):
     opening: list[Block]
     tasks: dict[str, list[Block]]  # by a name that suits a file
@@ -140,15 +162,10 @@ def _opening(
         yield from paper_blocks(paper)
 
 
-def contents(results: Results, paper: PaperSection | None) -> Contents:
+def contents(results: Results, paper: PaperSection | None, pool: LocalPool) -> Contents:
     sources = [TaskSummary(results, facts) for facts in results.tasks]
     by_task = [[source, *shifted_summaries(results, source)] for source in sources]
-    tasks: dict[str, list[Block]] = {}
-    for source, *shifted in by_task:
-        stem = re.sub(r"[^a-z0-9]+", "-", source.facts.name.lower()).strip("-")[:60] or "task"
-        while stem in tasks:
-            stem += "-2"
-        tasks[stem] = list(_task_blocks(source, shifted, f"figures/{stem}"))
+    tasks = _task_pages(by_task, pool)
     return Contents(
         list(_opening(results, by_task, paper)), tasks, list(provenance_blocks(results))
     )

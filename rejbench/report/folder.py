@@ -17,6 +17,7 @@ from rejbench.report.content import Contents, contents
 from rejbench.report.document import Picture
 from rejbench.report.references import bibtex
 from rejbench.report.tables import TaskSummary
+from rejbench.runner.pools import LocalPool
 from rejbench.storage.atomic import check_writable, replacing
 from rejbench.storage.digests import file_digest
 from rejbench.storage.versions import check_format
@@ -119,12 +120,13 @@ def _linked_pages(parts: Contents) -> dict[str, str]:
 def write_report(
     folder: Path,
     results: Results,
+    pool: LocalPool,
     scores: pd.DataFrame | None = None,
     paper: PaperSection | None = None,
     *,
     task_pages: bool = False,
 ) -> None:
-    parts = contents(results, paper)
+    parts = contents(results, paper, pool)
     blocks = parts.blocks
     files: dict[str, str | bytes] = {
         "index.html": formats.html(blocks),

@@ -49,6 +49,17 @@ def test_the_page_stands_alone_and_shows_the_summarys_values(folder, comparison)
     assert json.loads((folder / "report.json").read_text())["version"] == 1
 
 
+def test_workers_draw_the_same_report(tmp_path, monkeypatch):
+    monkeypatch.setattr("rejbench.report.content._FEW_TASKS", 1)
+    rows = {"long": classifier_rows(3000), "short": classifier_rows(300)}
+    reports = []
+    for workers in (1, 2):
+        folder = tmp_path / str(workers)
+        compare(rows, methods=["energy"], workers=workers).write(folder)
+        reports.append((folder / "index.html").read_text())
+    assert reports[0] == reports[1] and reports[0].count("data:image/png") >= 2
+
+
 def test_only_our_own_files_are_replaced(comparison, tmp_path):
     (tmp_path / "README.md").write_text("mine")
     with pytest.raises(ValueError, match="did not write"):
