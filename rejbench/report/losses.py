@@ -12,8 +12,9 @@ def loss_blocks(losses: pd.DataFrame, summaries: Mapping[str, TaskSummary]) -> I
     first = next(iter(summaries.values()))
     rows = sorted(losses.itertuples(), key=lambda row: row.method == "surrogate")
     verdicts = [verdict(row, first.risk) for row in rows]
+    compared = "1 paired comparison" if len(rows) == 1 else f"{len(rows)} paired comparisons"
     yield Paragraph(
-        f"Does the surrogate beat cross-entropy on text? In {len(rows)} paired comparisons, it is "
+        f"Does the surrogate beat cross-entropy on text? In {compared}, it is "
         f"clearly better in {verdicts.count('better')} and clearly worse in "
         f"{verdicts.count('worse')}. On {rows[0].task}, the aurc of {rows[0].method} minus that of "
         f"{rows[0].baseline} is {interval_text(rows[0])}, where below 0 favours the surrogate."
