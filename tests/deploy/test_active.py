@@ -108,6 +108,18 @@ def test_a_title_and_notes_without_headings_stay_on_the_sheet(run):
     assert "did not add that row" in run(LABEL)[0]
 
 
+@pytest.mark.parametrize("heading", ["Rejbench  Row", "rejbench\N{NO-BREAK SPACE}row"])
+def test_a_retyped_heading_under_a_title_of_two_lines_repeats_no_row(run, heading):
+    pd.DataFrame({"confidence": pool_of()[0]}).to_csv("pool.csv", index=False)
+    run(LABEL)
+    filled = Path("sheet.csv").read_text("utf-8-sig").replace(",,", ",1,")
+    title = '"Week 1,\nfor review"\n'
+    Path("sheet.csv").write_text(title + filled.replace("rejbench_row", heading), "utf-8")
+    run(LABEL)
+    assert Path("sheet.csv").read_text("utf-8-sig").startswith(title + filled)
+    assert len(pd.read_csv("sheet.csv", skiprows=1)) == 50
+
+
 def test_another_pools_sheet_and_any_other_file_are_left_alone(run):
     pd.DataFrame({"confidence": pool_of()[0]}).to_csv("pool.csv", index=False)
     run(LABEL)

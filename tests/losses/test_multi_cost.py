@@ -46,6 +46,12 @@ def exact(logit, sign, costs, alpha):
         return float(value / len(costs)), float(slope / len(costs))
 
 
+def test_the_default_costs_are_the_papers():
+    logits, correct = sample(300)
+    stated = multi_cost_surrogate_loss(logits, correct, costs=(0.05, 0.1, 0.2, 0.3, 0.5))
+    assert multi_cost_surrogate_loss(logits, correct) == stated
+
+
 @pytest.mark.parametrize("alpha", [0.5, 3.5, 9])
 def test_it_is_the_mean_surrogate_at_each_costs_best_score(backend, alpha):
     logits, correct = sample(300, backend, torch.float64, spread=3)

@@ -2,8 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
-from itertools import takewhile
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +14,9 @@ from rejbench.io.atomic import replacing
 from rejbench.io.digests import array_digest
 from rejbench.io.tables import cells
 from rejbench.io.tables.table import Table, read_table
-from rejbench.io.tables.text_files import text_file
 from rejbench.io.tables.writing import write_cells
 
 ITEM_COLUMN, CORRECT = "rejbench_row", "correct"
-_HEADER = re.compile(r'(^|[,;\t|])[" ]*rejbench[ _-]row[" ]*([,;\t|]|\s*$)', re.IGNORECASE)
 _ITEM = re.compile(r"v1-([0-9a-f]{8})-(\d+)")  # the format's version, the pool's mark and the row
 
 
@@ -59,7 +56,7 @@ class LabelSheet:
             raise InputError(
                 f"it is no sheet of this command: it needs one {ITEM_COLUMN} and one {CORRECT}"
             )
-        return Table(table.cells.set_axis(headings, axis=1), table.separator)
+        return replace(table, cells=table.cells.set_axis(headings, axis=1))
 
     def _positions(self, column: pd.Series) -> np.ndarray:
         found = [_ITEM.fullmatch(text) for text in cells.plain_texts(column)]
@@ -101,13 +98,8 @@ class LabelSheet:
         rows.insert(1, CORRECT, "")
         title, separator = "", self.pool.separator
         if (table := self._table()) is not None:
-            title, separator = self._title(), table.separator
+            title, separator = table.title, table.separator
             rows = _stacked(table.cells, rows)
         with replacing(self.path) as draft:
             write_cells(draft, self.path, Table(rows, separator))
             draft.write_bytes((title + draft.read_bytes().decode("utf-8-sig")).encode("utf-8-sig"))
-
-    def _title(self) -> str:
-        """Return the lines that someone typed above the header."""
-        with text_file(self.path).open() as text:
-            return "".join(takewhile(lambda line: not _HEADER.search(line), text))

@@ -3,10 +3,10 @@
 import csv
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -32,13 +32,14 @@ class Table:
     separator: str = ","
     # This maps the number of each row that does not fit the file's layout to its problem.
     damaged: Mapping[int, str] = field(default_factory=dict)
+    title: str = ""  # the lines above a text file's header
 
     @property
     def headings(self) -> list[str]:
         return list(map(str, self.cells.columns))
 
     def only(self, is_kept: Any) -> "Table":
-        return self if is_kept.all() else Table(self.cells[is_kept], self.separator, self.damaged)
+        return self if is_kept.all() else replace(self, cells=self.cells[is_kept])
 
     def refuse_damaged_rows(self) -> None:
         if rows := [row for row in self.damaged if row in self.cells.index]:
@@ -62,11 +63,15 @@ def _unquoted(heading: str) -> str:
     return heading.strip().strip('"') if heading.startswith(" ") else heading
 
 
-def _find_header(file: TextFile, is_known: Callable[[str], bool]) -> tuple[str, int, list[str]]:
-    """Return the separator, the header's row number and its cells.
+class _Header(NamedTuple):
+    separator: str
+    row: int
+    headings: list[str]
+    title: str
 
-    The header is the row with the most known headings, so any titles above it are skipped.
-    """
+
+def _find_header(file: TextFile, is_known: Callable[[str], bool]) -> _Header:
+    """Find the row with the most known headings, so that any titles above it are skipped."""
     with file.open() as text:
         lines = list(islice(iter(lambda: text.readline(2**22), ""), HEADER_SEARCH_ROWS))
     candidates, has_separator = [], any(mark in line for line in lines for mark in SEPARATORS)
@@ -76,16 +81,19 @@ def _find_header(file: TextFile, is_known: Callable[[str], bool]) -> tuple[str, 
     if is_spaced and lines[0].startswith("# "):
         lines[0] = lines[0][2:]
     for separator in " " if is_spaced else SEPARATORS:
+        reader, lines_above = csv.reader(lines, delimiter=separator), 0
         try:
-            for row, cells in enumerate(csv.reader(lines, delimiter=separator)):
+            for row, cells in enumerate(reader):
                 if filled := sum(bool(cell.strip()) for cell in cells):
                     known = sum(map(is_known, map(_unquoted, cells)))
-                    candidates.append(((known, filled, -row), separator, row, cells))
+                    candidates.append(((known, filled, -row), separator, row, cells, lines_above))
+                lines_above = reader.line_num
         except csv.Error:  # With the wrong separator, a whole line can be one oversized cell.
             continue
     if not candidates:
         raise InputError("it is empty, or not a table")
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
+    _, separator, row, cells, lines_above = max(candidates, key=lambda candidate: candidate[0])
+    return _Header(separator, row, cells, title="".join(lines[:lines_above]))
 
 
 def _refuse_joined_rows(cells: pd.DataFrame) -> None:
@@ -125,7 +133,7 @@ def _is_filled(cells: pd.DataFrame) -> pd.Series:
 
 
 def _read_delimited(file: TextFile, is_known: Callable[[str], bool]) -> Table:
-    separator, header_row, headings = _find_header(file, is_known)
+    separator, header_row, headings, title = _find_header(file, is_known)
     # Skip leading spaces only in a file typed as `a, "b, c"`. Elsewhere they are part of the text.
     spaced = separator == "," and any(heading.startswith(" ") for heading in headings[1:])
     headings, width = list(map(_unquoted, headings)), len(headings)
@@ -148,7 +156,7 @@ def _read_delimited(file: TextFile, is_known: Callable[[str], bool]) -> Table:
     used = [i for i, name in enumerate(headings) if name.strip() or _is_filled(cells[[i]]).any()]
     cells = cells[used].set_axis([headings[i] for i in used], axis=1)
     damaged = {row: f"row {row} has more cells than the header" for row in cells.index[too_long]}
-    return Table(restored_cells(cells), separator, damaged)
+    return Table(restored_cells(cells), separator, damaged, title)
 
 
 @contextmanager
