@@ -2,11 +2,12 @@
 
 import math
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import chdir, suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import pandas as pd
 import psutil
 
 from benchmarks import method_growth
+from benchmarks.method_growth import fallback_answers
 from rejbench.runtime.machine import processor
 from tests.samples import classifier_arrays
 
@@ -23,31 +25,65 @@ METHODS = ("maxprob", "temperature", "trust-score", "logistic", "boosted-trees",
 SIZES = (10_000, 100_000, 1_000_000)
 
 
-def write_rows(path, count):
-    logits, labels = classifier_arrays(count, classes=5)
+# Each command has its arguments, and what it is given.
+COMMANDS = {
+    "compare": (
+        f"compare labelled.csv --out report {' '.join(f'--method {name}' for name in METHODS)}",
+        f"The command compares {', '.join(METHODS)}, at the default settings.",
+    ),
+    "fit": (
+        "fit labelled.csv --precision 0.95 --out certified",
+        "The command certifies a precision with the default method, which tries a learner.",
+    ),
+    "fit, for a cascade": (
+        "fit cascade.csv --regret 0.02 --method maxprob --out cascade",
+        "The command certifies a regret with `maxprob`. The file also has a fallback's answers.",
+    ),
+    "label": (
+        "label pool.csv --precision 0.95 --budget 400 --sheet sheet.csv --out chosen",
+        "The command writes the first batch to label. The file has no labels.",
+    ),
+    "apply": (
+        "apply ensemble labelled.csv --out accepted.csv",
+        "The command applies an `ensemble` that was fitted on the smallest number of other rows.",
+    ),
+    "audit": ("audit ensemble labelled.csv", "The command audits that `ensemble`."),
+    "update": ("update ensemble labelled.csv", "The command moves that `ensemble`'s threshold."),
+}
+
+
+def write_rows(count, seed):
+    logits, labels = classifier_arrays(count, classes=5, seed=seed)
     features = logits @ np.random.default_rng(1).normal(size=(5, 4))
     columns = [
         pd.DataFrame(logits).add_prefix("logit_"),
         pd.DataFrame(features).add_prefix("feature_"),
     ]
-    pd.concat(columns, axis=1).assign(label=labels).to_csv(path, index=False, float_format="%.6g")
+    pool = pd.concat(columns, axis=1)
+    files = {
+        "pool.csv": pool,
+        "labelled.csv": pool.assign(label=labels),
+        "cascade.csv": pool.assign(label=labels, fallback_prediction=fallback_answers(labels)),
+    }
+    for name, rows in files.items():
+        rows.to_csv(name, index=False, float_format="%.6g")
 
 
-def measure(*arguments):
+def measure(arguments):
     """Run a command, and return its seconds and its peak memory in MB.
 
     The peak covers the command and its workers, and counts shared pages once.
     """
     start, peak = time.perf_counter(), 0
     process = psutil.Popen(
-        [sys.executable, "-m", "rejbench", *arguments], stdout=subprocess.DEVNULL
+        [sys.executable, "-m", "rejbench", *arguments.split()], stdout=subprocess.DEVNULL
     )
     while process.poll() is None:
         with suppress(psutil.Error):
             processes = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_full_info().pss for member in processes))
         time.sleep(min(0.5, 0.02 + (time.perf_counter() - start) / 100))
-    assert process.returncode == 0
+    assert process.returncode == 0, arguments
     return time.perf_counter() - start, peak / 1e6
 
 
@@ -91,18 +127,26 @@ def methods_table(sizes, measured):
     return "\n".join(lines)
 
 
-def main(folder, sizes):
-    comparing, applying = [], []
-    with tempfile.TemporaryDirectory() as scratch:
-        # The store starts empty.
-        model, os.environ["REJBENCH_CACHE"] = f"{scratch}/rejector", scratch
+def measure_commands(sizes):
+    """Return each command's seconds and peak at each size, starting from an empty store."""
+    measured = {name: [] for name in COMMANDS}
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        os.environ["REJBENCH_CACHE"] = scratch
+        write_rows(sizes[0], seed=2)
+        measure("fit labelled.csv --method ensemble --precision 0.95 --out ensemble")
         for count in sizes:
-            write_rows(rows := f"{scratch}/{count}.csv", count)
-            if count == sizes[0]:
-                measure("fit", rows, "--method=ensemble", "--precision=0.95", f"--out={model}")
-            applying.append(measure("apply", model, rows, f"--out={scratch}/{count}-accepted.csv"))
-            methods = [f"--method={method}" for method in METHODS]
-            comparing.append(measure("compare", rows, *methods, f"--out={scratch}/{count}"))
+            Path(str(count)).mkdir()
+            shutil.copy("ensemble", str(count))
+            with chdir(str(count)):
+                write_rows(count, seed=0)
+                for name, (arguments, _) in COMMANDS.items():
+                    measured[name].append(measure(arguments))
+                    print(f"{name}, {count:,} rows: {measured[name][-1][0]:.1f} s", flush=True)
+    return measured
+
+
+def main(folder, sizes):
+    commands = measure_commands(sizes)
     method_growth.measure_all(2000)  # Warm up, so that no time includes an import.
     each = [method_growth.measure_all(count) for count in sizes]
     parts = [
@@ -110,17 +154,16 @@ def main(folder, sizes):
         f"From `python -m benchmarks.growth`, on {processor()}. Each value is one run of "
         "the whole command, start-up included, on a generated CSV file with 5 logits, 4 features "
         "and a label. Growth is from the line above.",
-        "## compare",
-        f"The command compares {', '.join(METHODS)}, at the default settings.",
-        table(sizes, comparing),
-        "## apply",
-        f"The command applies an `ensemble` that was fitted on {sizes[0]:,} rows.",
-        table(sizes, applying),
+        *(
+            f"## {name}\n\n{about}\n\n{table(sizes, commands[name])}"
+            for name, (_, about) in COMMANDS.items()
+        ),
         "## Each method",
         "Each time covers one run's fitting and scoring, in one process and on one thread, with "
         "networks held to "
         f"{method_growth.EPOCHS} epochs. The rows are as above, with 16 numbers as inputs, or "
-        "texts of 6 words for the methods that need text. Quick runs are repeated and averaged. "
+        "texts of 6 words for the methods that need text, or a fallback's losses for `two-stage`. "
+        "Quick runs are repeated and averaged. "
         f"Growth is over the last step, where n log n allows {n_log_n(*sizes[-2:]):.1f}×, and the "
         "peak is the whole process's.",
         methods_table(sizes, each),

@@ -30,6 +30,18 @@ def classifier_rows(count):
     )
 
 
+def fallback_answers(labels):
+    """Return a larger model's answers, of which one in twenty is wrong."""
+    is_wrong = np.random.default_rng(3).random(len(labels)) < 0.05
+    return (labels + is_wrong) % 5
+
+
+def cascade_rows(count):
+    logits, labels = classifier_arrays(count, classes=5)
+    fallback_loss = (fallback_answers(labels) != labels).astype(float)
+    return Predictions(logits=logits, labels=labels, fallback_loss=fallback_loss)
+
+
 def text_rows(count):
     rng = np.random.default_rng(0)
 
@@ -64,7 +76,7 @@ def measure(method, rows, split):
 
 def measure_all(count):
     measured = {}
-    for make in (classifier_rows, text_rows):
+    for make in (classifier_rows, text_rows, cascade_rows):
         rows = make(count)
         split = make_splits(rows, SplitSettings())[0]
         for method in DEFAULT_METHODS:
