@@ -119,7 +119,7 @@ def methods_table(sizes, measured):
         slower, larger = seconds / before[method][0], peak / before[method][1]
         met = slower <= n_log_n(small, large) and larger <= large / small
         times = " | ".join(f"{size[method][0]:.3g}" for size in measured)
-        samples = [note.partition(": ")[2] for note in notes if "sample" in note]
+        samples = [note for note in notes if "sample" in note]
         verdict = ". ".join(["met" if met else "MISSED", *samples])
         lines.append(
             f"| {method} | {times} | {slower:.1f}× | {peak:,.0f} | {larger:.1f}× | {verdict} |"
