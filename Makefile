@@ -53,6 +53,6 @@ benchmark: $(INSTALLED)
 certificates: $(INSTALLED)
 	$(VENV)/bin/python -m benchmarks.certificates reports/certificates
 
-# After `make repro`, whose store it starts from.
+# After `make repro` or `dvc repro report@benchmark`, whose store it starts from.
 benchmark-changes: $(INSTALLED)
 	$(VENV)/bin/python -m benchmarks.changes reports/changes

@@ -1,6 +1,7 @@
 """What `dvc repro` redoes after each kind of change: python -m benchmarks.changes FOLDER
 
-It works in a copy of the checkout and of its store, so `make repro` must have been run.
+It works in a copy of the checkout and of its store, so the paper's suite must have been run. The
+whole pipeline is timed too if every suite has been.
 """
 
 import os
@@ -11,6 +12,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import yaml
 
 from rejbench.runtime.machine import processor
 from tests.pipeline.project import (
@@ -103,9 +106,20 @@ def table(lines):
     return "\n".join(["| change | redone | seconds | limit |", "| --- | --- | --: | --- |", *lines])
 
 
+def suites_not_run():
+    suites = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]["run"]["foreach"]
+    return [suite for suite in suites if not (ROOT / f"data/results/{suite}.txt").exists()]
+
+
+def time_changes(names, command):
+    subprocess.run(command.split(), check=True)  # This brings DVC's own cache up to date.
+    return table([measure(name, *CHANGES[name], command) for name in names])
+
+
 def main(report):
-    if not stored_scores(ROOT / "data/store/benchmark"):
-        sys.exit("run `make repro` first")
+    not_run = suites_not_run()
+    if "benchmark" in not_run:
+        sys.exit(f"run `make repro` or `{FIRST_SUITE}` first")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ.update(copy_code(Path(scratch)), DVC_SITE_CACHE_DIR=f"{scratch}/.dvc/tmp/site")
@@ -116,21 +130,23 @@ def main(report):
             shutil.copy(ROOT / name, name)
         run("git init")
         run("dvc init")
-        subprocess.run(["dvc", "repro"], check=True)  # brings DVC's own cache up to date
-        whole = [measure(name, *CHANGES[name], "dvc repro") for name in ON_EVERY_SUITE]
-        first = [measure(name, *change, FIRST_SUITE) for name, change in CHANGES.items()]
+        if not_run:
+            whole = f"It was not timed, since the checkout had not run {', '.join(not_run)}."
+        else:
+            whole = time_changes(ON_EVERY_SUITE, "dvc repro")
+        first = time_changes(CHANGES, FIRST_SUITE)
     parts = [
         "# What a change costs",
         f"From `make benchmark-changes`, on {processor()}. Each line is one run, in a copy of a "
-        "finished checkout. What was redone is read from the store's files and the pipeline's "
+        "checkout. What was redone is read from the store's files and the pipeline's "
         "messages.",
-        "## The whole pipeline",
-        "`dvc repro` checks each suite's store, and any edit to the package also writes every "
-        "report.",
-        table(whole),
         "## The paper's suite",
         f"`{FIRST_SUITE}` runs that suite alone.",
-        table(first),
+        first,
+        "## The whole pipeline",
+        "`dvc repro` takes several times as long, since it checks each suite's store, and any edit "
+        "to the package also writes every report.",
+        whole,
     ]
     report.mkdir(parents=True, exist_ok=True)
     (report / "README.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
