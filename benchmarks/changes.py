@@ -15,6 +15,7 @@ from pathlib import Path
 
 import yaml
 
+from rejbench.pipeline import paths
 from rejbench.runtime.machine import processor
 from tests.pipeline.project import (
     ROOT,
@@ -108,11 +109,10 @@ def table(lines):
 
 def suites_not_run():
     suites = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]["run"]["foreach"]
-    return [suite for suite in suites if not (ROOT / f"data/results/{suite}.txt").exists()]
+    return [suite for suite in suites if not (ROOT / paths.results_digest(suite)).exists()]
 
 
 def time_changes(names, command):
-    subprocess.run(command.split(), check=True)  # This brings DVC's own cache up to date.
     return table([measure(name, *CHANGES[name], command) for name in names])
 
 
@@ -130,6 +130,8 @@ def main(report):
             shutil.copy(ROOT / name, name)
         run("git init")
         run("dvc init")
+        # An untimed first run brings DVC's own cache up to date.
+        subprocess.run((FIRST_SUITE if not_run else "dvc repro").split(), check=True)
         if not_run:
             whole = f"It was not timed, since the checkout had not run {', '.join(not_run)}."
         else:
@@ -144,7 +146,7 @@ def main(report):
         f"`{FIRST_SUITE}` runs that suite alone.",
         first,
         "## The whole pipeline",
-        "`dvc repro` takes several times as long, since it checks each suite's store, and any edit "
+        "`dvc repro` takes longer, since it checks each suite's store, and any edit "
         "to the package also writes every report.",
         whole,
     ]
